@@ -1,0 +1,1 @@
+//! Finds the tables of folders, Delta logs and Iceberg catalogs.

@@ -1,0 +1,1 @@
+//! Format handlers and result writers.

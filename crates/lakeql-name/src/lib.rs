@@ -1,0 +1,1 @@
+//! Table names and part-aware patterns.

@@ -1,0 +1,1 @@
+//! Turns a set of data files into a native Polars scan.

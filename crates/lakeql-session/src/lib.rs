@@ -1,0 +1,1 @@
+//! Runs SQL statements over registered tables.

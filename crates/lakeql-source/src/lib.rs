@@ -1,0 +1,1 @@
+//! Turns files, folders, globs and buckets into parse units.

@@ -1,0 +1,1 @@
+//! Resolves qualified table names in SQL text.

@@ -1,0 +1,1 @@
+//! SQL over a data lake, with no cluster and no set-up.
