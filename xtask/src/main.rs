@@ -1,2 +1,31 @@
-//! x
-fn main() {}
+//! Automation for the workspace: `cargo xtask --help` lists the tasks, each of which is a module.
+
+mod conformance;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The outcome of a task. An error is printed and makes the exit status 1.
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Automation for the lakeql workspace.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Task {
+    /// Checks the answers on public test data.
+    Conformance(conformance::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Conformance(args) => conformance::run(&args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
