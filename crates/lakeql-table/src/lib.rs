@@ -18,6 +18,7 @@ mod frame_table;
 mod scan;
 mod statistics;
 mod table;
+mod value_text;
 
 pub use details::{ColumnDetails, TableDetails};
 pub use filter::{Comparison, Filter};
@@ -25,3 +26,4 @@ pub use frame_table::FrameTable;
 pub use scan::{Scan, ScanReport, ScanRequest, exact_column};
 pub use statistics::ColumnStatistics;
 pub use table::{Table, TableError, TimeTravel};
+pub use value_text::{write_interval, write_value};
