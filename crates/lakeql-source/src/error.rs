@@ -90,6 +90,9 @@ impl SourceError {
             Error::PermissionDenied { .. } | Error::Unauthenticated { .. } => {
                 Self::Denied { location, reason }
             }
+            // A failed listing is always `Generic`.
+            _ if reason.contains("403 Forbidden") => Self::Denied { location, reason },
+            _ if reason.contains("404 Not Found") => Self::NotFound { location },
             _ => Self::Io { location, reason },
         }
     }

@@ -33,11 +33,11 @@ mod unit;
 
 pub use discovery::{ParseUnitExpansion, SourceDiscovery, is_hidden};
 pub use error::SourceError;
-pub use listing::{Folder, Listing};
+pub use listing::{Folder, ListedFile, Listing};
 pub use location::Location;
 pub use object_store;
 pub use options::StorageOptions;
-pub use runtime::{block_on, runtime};
+pub use runtime::{block_on, concurrently, runtime};
 pub use stores::Stores;
 pub use target::SourceTarget;
 pub use unit::ParseUnit;

@@ -4,7 +4,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
@@ -61,7 +61,10 @@ pub(crate) fn read(location: &Location, range: Option<Range<u64>>) -> Result<Byt
             return fs::read(path).map(Bytes::from);
         };
         let mut file = File::open(path)?;
-        let length = range.end.min(file.metadata()?.len()).saturating_sub(range.start);
+        let length = range
+            .end
+            .min(file.metadata()?.len())
+            .saturating_sub(range.start);
         let mut bytes = Vec::with_capacity(length as usize);
         file.seek(SeekFrom::Start(range.start))?;
         file.take(length).read_to_end(&mut bytes)?;
@@ -96,4 +99,8 @@ pub(crate) fn entries(location: &Location) -> Result<Vec<(String, Entry)>, Sourc
         }
         Ok(entries)
     })
+}
+
+pub(crate) fn real_path(location: &Location) -> Result<PathBuf, SourceError> {
+    on_path(location, Path::canonicalize)
 }

@@ -43,7 +43,7 @@ pub struct Location {
     origin: Option<Arc<str>>,
     /// Each part with a slash before it, so the root is empty.
     path: Arc<str>,
-    /// An HTTP origin with its user, password and query, if it has any.
+    /// The HTTP link as given, if it says more than the origin and the path do.
     access: Option<Arc<str>>,
 }
 
@@ -122,9 +122,9 @@ impl Location {
             };
         }
         let mut location = Self::remote(scheme, host, &path)?;
-        if url.query().is_some() || url.authority() != host {
+        let escapes_slash = url.path().to_ascii_lowercase().contains("%2f");
+        if url.query().is_some() || url.authority() != host || escapes_slash {
             let mut access = url.clone();
-            access.set_path("");
             access.set_fragment(None);
             location.access = Some(access.as_str().into());
         }
@@ -261,7 +261,7 @@ impl Location {
         Url::parse(&format!("{origin}/{path}")).expect("the origin was parsed when it was stored")
     }
 
-    /// The URL of the store's root, with what an HTTP server needs to grant access.
+    /// The URL that identifies a client: the store's root, or a link with its secrets.
     pub(crate) fn store_url(&self) -> Cow<'_, str> {
         match self.access.as_deref().or(self.origin.as_deref()) {
             Some(url) => url.into(),

@@ -50,7 +50,9 @@ impl<K: AsRef<str>, V: Into<String>> FromIterator<(K, V)> for StorageOptions {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
         pairs
             .into_iter()
-            .fold(Self::new(), |options, (key, value)| options.with(key, value))
+            .fold(Self::new(), |options, (key, value)| {
+                options.with(key, value)
+            })
     }
 }
 

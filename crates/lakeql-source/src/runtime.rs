@@ -1,8 +1,9 @@
-//! The Tokio runtime on which all storage requests run.
+//! The threads on which storage requests run.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 thread_local! {
@@ -46,4 +47,28 @@ where
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+/// How many blocking requests [`concurrently`] keeps in flight.
+const REQUESTS: usize = 32;
+
+static WAITERS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(REQUESTS);
+    pool.thread_name(|_| "lakeql-request".into()).build().ok()
+});
+
+/// Runs blocking work on every item and returns the results in order: on all cores, or, if the
+/// work waits for a `remote` store, many requests at a time. Calls may nest.
+pub fn concurrently<T: Sync, R: Send>(
+    remote: bool,
+    items: &[T],
+    work: impl Fn(&T) -> R + Send + Sync,
+) -> Vec<R> {
+    if items.len() < 2 {
+        return items.iter().map(work).collect();
+    }
+    match remote.then(|| WAITERS.as_ref()).flatten() {
+        Some(pool) => pool.install(|| items.par_iter().with_max_len(1).map(work).collect()),
+        None => items.par_iter().map(work).collect(),
+    }
 }

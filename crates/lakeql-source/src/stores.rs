@@ -61,9 +61,13 @@ impl Stores {
         if let Some(client) = self.clients.get(&*url) {
             return Ok(client.clone());
         }
-        let entry = self.clients.entry(url.into_owned());
-        let client = entry.or_try_insert_with(|| clients::connect(location, &self.layers))?;
-        Ok(client.clone())
+        // Connecting may wait for the network, so it holds no lock; of two racers one is dropped.
+        let client = clients::connect(location, &self.layers)?;
+        Ok(self
+            .clients
+            .entry(url.into_owned())
+            .or_insert(client)
+            .clone())
     }
 
     fn own_store(&self, location: &Location) -> Option<&Arc<dyn ObjectStore>> {
@@ -142,7 +146,9 @@ impl Stores {
     /// Whether `location` is a folder rather than a file; an error if it is neither.
     pub(crate) fn is_folder(&self, location: &Location, slash: bool) -> Result<bool, SourceError> {
         if let Some(path) = location.as_path() {
-            let metadata = path.metadata().map_err(|it| SourceError::io(location, it))?;
+            let metadata = path
+                .metadata()
+                .map_err(|it| SourceError::io(location, it))?;
             return Ok(metadata.is_dir());
         }
         if slash || location.key().is_empty() {

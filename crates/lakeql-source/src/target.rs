@@ -42,6 +42,11 @@ impl SourceTarget {
 
     /// The files that match a path or URL with wildcards.
     pub fn glob(text: &str) -> Result<Self, SourceError> {
+        if text.starts_with("http://") || text.starts_with("https://") {
+            let link = Location::parse(text)?;
+            let (base, pattern) = (link.root(), link.key().to_owned());
+            return Ok(Self::Glob { base, pattern });
+        }
         // Parsed alone, so that a `[` in the working directory's name stays literal.
         let wildcard = text.find(glob::WILDCARDS).unwrap_or(text.len());
         let (base, pattern) = text.split_at(text[..wildcard].rfind('/').map_or(0, |at| at + 1));
@@ -68,15 +73,29 @@ impl SourceTarget {
             settled => return Ok(settled.clone()),
         };
         let location = Location::parse(text)?;
-        let has_wildcard = text.contains(glob::WILDCARDS) && location.key().contains(glob::WILDCARDS);
+        let has_wildcard =
+            text.contains(glob::WILDCARDS) && location.key().contains(glob::WILDCARDS);
         match stores.is_folder(&location, text.ends_with('/')) {
             Ok(true) => Ok(Self::Directory(location)),
             Ok(false) => Ok(Self::File(location)),
             Err(SourceError::NotFound { .. } | SourceError::Denied { .. }) if has_wildcard => {
-                Self::glob(text)
+                Ok(Self::glob(text)?.with_literal_folders(stores))
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// Moves leading folders such as `[2024]/` from a glob's pattern to its base, if they exist.
+    fn with_literal_folders(mut self, stores: &Stores) -> Self {
+        while let Self::Glob { base, pattern } = &mut self
+            && let Some((name, rest)) = pattern.split_once('/')
+            && !name.contains('*')
+            && name != ".."
+            && matches!(stores.is_folder(&base.join(name), false), Ok(true))
+        {
+            (*base, *pattern) = (base.join(name), rest.to_owned());
+        }
+        self
     }
 
     /// The files and folders that hold every unit of the target, found without any request.
