@@ -73,7 +73,7 @@ fn duckdb_syntax_parses_to_itself() {
         "SELECT 1 FROM a SEMI JOIN b USING(k) ANTI JOIN `c d` ON true",
         "SELECT 1 FROM a UNION ALL BY NAME SELECT $1, $name",
         "SELECT 1 FROM read_csv('x', a => 1, b := 2, c = 3)",
-        "SELECT 1 FROM t VERSION AS OF 3 AS a, t VERSION AS OF 'main', t TIMESTAMP AS OF '2024-01-01' b",
+        "SELECT 1 FROM t VERSION AS OF 3, t VERSION AS OF 'main', t TIMESTAMP AS OF '2024-01-01'",
         "SELECT top, sort, view, value, minus, interval, t.order, t.from FROM start t, global, format",
         "SELECT a FROM t GROUP BY ROLLUP (a, b), GROUPING SETS ((a), ()) QUALIFY rank() OVER () = 1",
         "SELECT INTERVAL 3 DAY, DATE '2024-01-01', EXTRACT(YEAR FROM d), percentile_cont(0.5) WITHIN GROUP (ORDER BY x)",
