@@ -1,0 +1,219 @@
+//! Plans the read of a selection of files: which of them share a scan, and in what order.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use lakeql_source::Stores;
+use lakeql_table::{Scan, ScanRequest};
+use polars::prelude::{
+    DataFrame, DataType, IdxSize, IntoLazy, LazyFrame, Scalar, TimeUnit, UnionArgs, concat,
+};
+
+use super::layout::Layouts;
+use super::native;
+use super::projection::{Origins, Projection};
+use super::small_files::SMALL_FILE;
+use crate::deletes::DeletedRows;
+use crate::file_set::total_size;
+use crate::{DataFile, FieldMapping, ScanError, Selection};
+
+/// The most stored bytes that a scan decodes at once rather than as a stream.
+const DECODED_AT_ONCE: u64 = 64 << 20;
+/// Up to this many scans, rows keep the order of their files. Past it, like files are gathered.
+const ORDERED_SCANS: usize = 32;
+
+/// How files are read. The shortcuts change no result, and can be turned off to show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScanOptions {
+    /// Rule out files by partition values and statistics.
+    pub pruning: bool,
+    /// Decode small files directly, many at once, rather than through Polars' streaming reader.
+    pub direct_decoding: bool,
+    /// The unit in which INT96 timestamps are read. Nanoseconds reach only from 1678 to 2262.
+    pub int96_unit: TimeUnit,
+}
+
+impl Default for ScanOptions {
+    fn default() -> Self {
+        Self {
+            pruning: true,
+            direct_decoding: true,
+            int96_unit: TimeUnit::Microseconds,
+        }
+    }
+}
+
+/// Reads Parquet files from a set of stores. Clones are cheap.
+#[derive(Clone)]
+pub struct ParquetReader {
+    stores: Stores,
+    options: ScanOptions,
+    layouts: Arc<Layouts>,
+}
+
+/// Files with equal routes can share a scan.
+#[derive(Clone, PartialEq)]
+enum Route {
+    Direct,
+    Native {
+        origins: Origins,
+        has_deletes: bool,
+        is_mapped_locally: bool,
+    },
+}
+
+struct Batch {
+    route: Route,
+    rows: u64,
+    files: Vec<(Arc<DataFile>, DeletedRows)>,
+}
+
+impl ParquetReader {
+    /// A reader of files in `stores`.
+    pub fn new(stores: Stores, options: ScanOptions) -> Self {
+        Self {
+            stores,
+            options,
+            layouts: Arc::default(),
+        }
+    }
+
+    /// The stores that it reads from.
+    pub fn stores(&self) -> &Stores {
+        &self.stores
+    }
+
+    /// Its options.
+    pub fn options(&self) -> ScanOptions {
+        self.options
+    }
+
+    pub(super) fn layouts(&self) -> &Layouts {
+        &self.layouts
+    }
+
+    /// Starts a lazy read of the live rows of the selected files, as a table with these fields.
+    ///
+    /// Footers and deletes are read now, the rows when the frame runs.
+    pub fn scan(
+        &self,
+        fields: &Arc<[FieldMapping]>,
+        mut selection: Selection,
+        request: &ScanRequest,
+    ) -> Result<Scan, ScanError> {
+        let by_name: HashMap<_, _> = fields.iter().map(|it| (&it.name, it)).collect();
+        let mut projection = Projection::new(fields.clone());
+        for name in &request.columns {
+            let column = || name.to_string();
+            let field = by_name
+                .get(name)
+                .ok_or_else(|| ScanError::UnknownColumn { column: column() });
+            projection.add_field(name.clone(), field?);
+        }
+        if request.columns.is_empty() {
+            // A frame keeps its height more surely with a column than without.
+            projection.add_constant("__lakeql_present", DataType::Boolean, |_| {
+                Scalar::from(true)
+            });
+        }
+        if let Some(limit) = request
+            .limit
+            .filter(|_| selection.equality_deletes.is_empty())
+        {
+            selection.truncate(files_for(limit, &selection.files));
+        }
+        Ok(Scan {
+            report: selection.report(),
+            frame: self.scan_live_rows(projection, selection, fields.len())?,
+        })
+    }
+
+    /// The rows of `files`, less those deleted by position.
+    pub(crate) fn scan_files(
+        &self,
+        projection: Projection,
+        files: Vec<Arc<DataFile>>,
+        table_width: usize,
+    ) -> Result<LazyFrame, ScanError> {
+        let projection = Arc::new(projection);
+        let (small, large): (Vec<_>, Vec<_>) = files
+            .iter()
+            .cloned()
+            .partition(|file| file.size <= SMALL_FILE);
+        let share = projection.outputs.len() as f64 / table_width.max(1) as f64;
+        let is_direct = self.options.direct_decoding
+            && total_size(&small) as f64 * share <= DECODED_AT_ONCE as f64;
+        self.footers(if is_direct { &large } else { &files })?;
+        let deleted = self.deleted_rows(&files)?;
+
+        let mut batches = Vec::with_capacity(files.len());
+        for (file, deleted) in files.into_iter().zip(deleted) {
+            let (route, rows) = match file.footer.get() {
+                Some(footer) if !is_direct || file.size > SMALL_FILE => {
+                    let route = Route::Native {
+                        origins: projection.origins(&file, &footer.layout)?,
+                        has_deletes: deleted.is_some(),
+                        is_mapped_locally: file.location.is_local()
+                            && footer.layout.repair.is_none(),
+                    };
+                    // Only deletes need row numbers, which Polars counts in 32 bits.
+                    (route, if deleted.is_some() { footer.rows() } else { 0 })
+                }
+                _ => (Route::Direct, 0),
+            };
+            batches.push(Batch {
+                route,
+                rows,
+                files: vec![(file, deleted)],
+            });
+        }
+        let mut batches = merge(batches, 1);
+        if batches.len() > ORDERED_SCANS {
+            batches = merge(batches, usize::MAX);
+        }
+
+        let scan = |batch: Batch| match batch.route {
+            Route::Direct => Ok(self.scan_small_files(&projection, batch.files)),
+            Route::Native { origins, .. } => {
+                native::scan(&self.stores, &projection, &origins, batch.files)
+            }
+        };
+        let mut frames = batches
+            .into_iter()
+            .map(scan)
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(match frames.len() {
+            0 => DataFrame::empty_with_schema(&projection.schema()).lazy(),
+            1 => frames.remove(0),
+            _ => concat(frames, UnionArgs::default())?,
+        })
+    }
+}
+
+/// Adds each batch to one of the last `reach` before it that takes the same route.
+fn merge(batches: Vec<Batch>, reach: usize) -> Vec<Batch> {
+    let mut merged: Vec<Batch> = Vec::new();
+    for batch in batches {
+        let fits =
+            |it: &&mut Batch| it.route == batch.route && it.rows + batch.rows < IdxSize::MAX.into();
+        match merged.iter_mut().rev().take(reach).find(fits) {
+            Some(earlier) => {
+                earlier.rows += batch.rows;
+                earlier.files.extend(batch.files);
+            }
+            None => merged.push(batch),
+        }
+    }
+    merged
+}
+
+/// How many leading files surely hold `limit` live rows.
+fn files_for(limit: u64, files: &[Arc<DataFile>]) -> usize {
+    let mut missing = limit;
+    let is_needed = |file: &&Arc<DataFile>| {
+        let is_needed = missing > 0;
+        missing = missing.saturating_sub(file.live_rows().unwrap_or(0));
+        is_needed
+    };
+    files.iter().take_while(is_needed).count()
+}
