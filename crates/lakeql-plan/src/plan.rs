@@ -36,7 +36,11 @@ impl Plan {
 }
 
 /// Plans `query`, asking `relations` for what it names.
-pub fn plan_query(query: &Query, relations: &dyn Relations, _options: &PlanOptions) -> Result<Plan> {
+pub fn plan_query(
+    query: &Query,
+    relations: &dyn Relations,
+    _options: &PlanOptions,
+) -> Result<Plan> {
     let mut context = polars_sql::SQLContext::new();
     let mut names = Vec::new();
     let _ = visit_relations(query, |name| {
@@ -44,7 +48,10 @@ pub fn plan_query(query: &Query, relations: &dyn Relations, _options: &PlanOptio
         ControlFlow::<()>::Continue(())
     });
     for name in names {
-        let request = RelationRequest::Named { name: std::slice::from_ref(&name), at: None };
+        let request = RelationRequest::Named {
+            name: std::slice::from_ref(&name),
+            at: None,
+        };
         match relations.relation(request)? {
             Some(Relation::Table { table, .. }) => {
                 let request = ScanRequest::columns(table.schema().iter_names().cloned());
@@ -55,5 +62,9 @@ pub fn plan_query(query: &Query, relations: &dyn Relations, _options: &PlanOptio
         }
     }
     let frame = context.execute(&query.to_string())?;
-    Ok(Plan { explanation: frame.describe_plan()?, frame, scans: Vec::new() })
+    Ok(Plan {
+        explanation: frame.describe_plan()?,
+        frame,
+        scans: Vec::new(),
+    })
 }

@@ -1,11 +1,13 @@
 //! The files of one snapshot, in terms that no table format owns.
 
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use lakeql_source::{Location, ParseUnit};
 use lakeql_table::{ColumnStatistics, Filter, ScanReport};
 use polars::prelude::{DataType, PlSmallStr, Scalar};
 
+use crate::cache::fingerprint;
 use crate::{Bounds, EqualityDeleteFile, Footer, PositionDeletes, PruningIndex, Statistics, Value};
 
 /// Column names with the value that every row of a file has, each in its column's type.
@@ -18,6 +20,9 @@ pub struct DataFile {
     pub location: Location,
     /// Its size in bytes.
     pub size: u64,
+    /// Tells this file from any other that has been or will be at its location. Without one, its
+    /// columns are never cached. See [`DataFile::with_version`].
+    pub version: Option<u64>,
     /// How many rows it stores, deleted ones included, if metadata says.
     pub rows: Option<u64>,
     /// The values of columns that the file need not store.
@@ -37,6 +42,7 @@ impl DataFile {
         Self {
             location,
             size,
+            version: None,
             rows: None,
             partition: Arc::default(),
             deletes: Vec::new(),
@@ -44,6 +50,13 @@ impl DataFile {
             scope: Arc::default(),
             footer: Arc::default(),
         }
+    }
+
+    /// Sets the [`version`](Self::version) from something that changes whenever the content does.
+    #[must_use]
+    pub fn with_version(mut self, identity: impl Hash) -> Self {
+        self.version = Some(fingerprint(identity));
+        self
     }
 
     /// The value of a partition column, which may be NULL.
@@ -69,7 +82,7 @@ impl DataFile {
 
 impl From<&ParseUnit> for DataFile {
     fn from(unit: &ParseUnit) -> Self {
-        Self::new(unit.location.clone(), unit.size)
+        Self::new(unit.location.clone(), unit.size).with_version((unit.modified, &unit.etag))
     }
 }
 

@@ -35,6 +35,7 @@
 
 mod bounds;
 mod bridge;
+mod cache;
 mod conversion;
 mod deletes;
 mod error;
@@ -47,6 +48,7 @@ mod widening;
 
 pub use bounds::{Bounds, Value};
 pub use bridge::PolarsSources;
+pub use cache::{CacheStatement, ColumnCache};
 pub use deletes::{DeletionVector, EqualityDeleteFile, PositionDeleteFile, PositionDeletes};
 pub use error::ScanError;
 pub use fetch::read_each;

@@ -7,7 +7,7 @@ use lakeql_table::exact_column;
 use polars::prelude::*;
 use polars_core::utils::accumulate_dataframes_vertical;
 
-use crate::parquet::Projection;
+use crate::parquet::{Demand, Projection};
 use crate::{DataFile, FieldMapping, ScanError, Selection, Shape};
 
 const SEQUENCE: &str = "__lakeql_sequence";
@@ -49,7 +49,7 @@ impl crate::ParquetReader {
         &self,
         projection: Projection,
         selection: Selection,
-        table_width: usize,
+        demand: Demand<'_>,
     ) -> Result<LazyFrame, ScanError> {
         let (groups, newest) = applicable(&selection);
         let (affected, untouched): (Vec<_>, Vec<_>) =
@@ -58,7 +58,7 @@ impl crate::ParquetReader {
                 scopes.any(|scope| newest.get(&scope).is_some_and(|it| *it > file.sequence))
             });
         if affected.is_empty() {
-            return self.scan_files(projection, untouched, table_width);
+            return self.scan_files(projection, untouched, demand);
         }
 
         let mut with_keys = projection.extended();
@@ -67,7 +67,7 @@ impl crate::ParquetReader {
         let keys: Vec<_> = keys
             .map(|(at, it)| add_key(&mut with_keys, at, &it[0].key))
             .collect();
-        let mut frame = self.scan_files(with_keys, affected, table_width)?;
+        let mut frame = self.scan_files(with_keys, affected, demand)?;
         for (at, (group, key)) in groups.iter().zip(keys).enumerate() {
             frame = self.remove_deleted(frame, group, at, key)?;
         }
@@ -79,7 +79,7 @@ impl crate::ParquetReader {
         if untouched.is_empty() {
             return Ok(frame);
         }
-        let rest = self.scan_files(projection, untouched, table_width)?;
+        let rest = self.scan_files(projection, untouched, demand)?;
         Ok(concat([frame, rest], UnionArgs::default())?)
     }
 

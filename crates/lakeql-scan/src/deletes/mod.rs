@@ -6,5 +6,5 @@ mod position;
 
 pub use deletion_vector::DeletionVector;
 pub use equality::EqualityDeleteFile;
-pub(crate) use position::{DeletedRows, is_live, live_mask};
+pub(crate) use position::{DeletedRows, is_live, without_deleted};
 pub use position::{PositionDeleteFile, PositionDeletes};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
-use polars::prelude::{BooleanChunked, DataFrame, DataType, IdxCa, PlSmallStr};
+use polars::prelude::{BooleanChunked, DataFrame, DataType, IdxCa, PlSmallStr, PolarsResult};
 use polars_arrow::bitmap::MutableBitmap;
 use roaring::RoaringBitmap;
 
@@ -111,8 +111,20 @@ impl ParquetReader {
     }
 }
 
+/// The live ones among consecutive rows of a file, of which the first is at position `first`.
+pub(crate) fn without_deleted(
+    rows: DataFrame,
+    deleted: &DeletedRows,
+    first: u32,
+) -> PolarsResult<DataFrame> {
+    match deleted {
+        Some(deleted) => rows.filter_seq(&live_mask(deleted, first, rows.height())),
+        None => Ok(rows),
+    }
+}
+
 /// Which of `len` consecutive rows from `first` are not deleted.
-pub(crate) fn live_mask(deleted: &RoaringBitmap, first: u32, len: usize) -> BooleanChunked {
+fn live_mask(deleted: &RoaringBitmap, first: u32, len: usize) -> BooleanChunked {
     let mut mask = MutableBitmap::from_len_set(len);
     let offsets = deleted.range(first..).map(|row| (row - first) as usize);
     for offset in offsets.take_while(|offset| *offset < len) {

@@ -47,6 +47,18 @@ impl Footer {
         self.rows
     }
 
+    pub(crate) fn retained_bytes(&self) -> usize {
+        self.tail.len()
+    }
+
+    pub(super) fn whole_file(&self) -> Option<Fetched> {
+        Some(Fetched {
+            bytes: self.retained(&(0..self.file_size))?,
+            size: self.file_size,
+            etag: self.etag.clone(),
+        })
+    }
+
     pub(crate) fn retained(&self, range: &Range<u64>) -> Option<Bytes> {
         let start = range
             .start

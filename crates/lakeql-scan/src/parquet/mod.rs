@@ -3,6 +3,8 @@
 //! Small files are decoded straight from their bytes, many at once. The others go to Polars' own
 //! streaming reader, in one scan for each way in which they store the requested columns.
 
+mod cached;
+mod decode;
 mod footer;
 mod layout;
 mod native;
@@ -13,5 +15,6 @@ mod table;
 
 pub use footer::Footer;
 pub(crate) use projection::Projection;
+pub(crate) use reader::Demand;
 pub use reader::{ParquetReader, ScanOptions};
 pub use table::ParquetTable;

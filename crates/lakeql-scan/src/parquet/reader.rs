@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lakeql_source::Stores;
-use lakeql_table::{Scan, ScanRequest};
+use lakeql_table::{Filter, Scan, ScanRequest};
 use polars::prelude::{
     DataFrame, DataType, IdxSize, IntoLazy, LazyFrame, Scalar, TimeUnit, UnionArgs, concat,
 };
@@ -15,7 +15,7 @@ use super::projection::{Origins, Projection};
 use super::small_files::SMALL_FILE;
 use crate::deletes::DeletedRows;
 use crate::file_set::total_size;
-use crate::{DataFile, FieldMapping, ScanError, Selection};
+use crate::{ColumnCache, DataFile, FieldMapping, ScanError, Selection};
 
 /// The most stored bytes that a scan decodes at once rather than as a stream.
 const DECODED_AT_ONCE: u64 = 64 << 20;
@@ -23,7 +23,7 @@ const DECODED_AT_ONCE: u64 = 64 << 20;
 const ORDERED_SCANS: usize = 32;
 
 /// How files are read. The shortcuts change no result, and can be turned off to show it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct ScanOptions {
     /// Rule out files by partition values and statistics.
     pub pruning: bool,
@@ -31,6 +31,8 @@ pub struct ScanOptions {
     pub direct_decoding: bool,
     /// The unit in which INT96 timestamps are read. Nanoseconds reach only from 1678 to 2262.
     pub int96_unit: TimeUnit,
+    /// Where decoded columns are kept between scans. Off by default.
+    pub cache: ColumnCache,
 }
 
 impl Default for ScanOptions {
@@ -39,6 +41,7 @@ impl Default for ScanOptions {
             pruning: true,
             direct_decoding: true,
             int96_unit: TimeUnit::Microseconds,
+            cache: ColumnCache::default(),
         }
     }
 }
@@ -49,6 +52,14 @@ pub struct ParquetReader {
     stores: Stores,
     options: ScanOptions,
     layouts: Arc<Layouts>,
+}
+
+/// What a scan's caller wants beyond its columns, which only steers how they are read.
+#[derive(Clone, Copy)]
+pub(crate) struct Demand<'a> {
+    pub filter: Option<&'a Filter>,
+    pub is_limited: bool,
+    pub table_width: usize,
 }
 
 /// Files with equal routes can share a scan.
@@ -84,8 +95,8 @@ impl ParquetReader {
     }
 
     /// Its options.
-    pub fn options(&self) -> ScanOptions {
-        self.options
+    pub fn options(&self) -> &ScanOptions {
+        &self.options
     }
 
     pub(super) fn layouts(&self) -> &Layouts {
@@ -122,9 +133,14 @@ impl ParquetReader {
         {
             selection.truncate(files_for(limit, &selection.files));
         }
+        let demand = Demand {
+            filter: request.filter.as_ref().filter(|_| self.options.pruning),
+            is_limited: request.limit.is_some(),
+            table_width: fields.len(),
+        };
         Ok(Scan {
             report: selection.report(),
-            frame: self.scan_live_rows(projection, selection, fields.len())?,
+            frame: self.scan_live_rows(projection, selection, demand)?,
         })
     }
 
@@ -133,14 +149,17 @@ impl ParquetReader {
         &self,
         projection: Projection,
         files: Vec<Arc<DataFile>>,
-        table_width: usize,
+        demand: Demand<'_>,
     ) -> Result<LazyFrame, ScanError> {
+        if let Some(rows) = self.scan_cached(&projection, &files, demand)? {
+            return Ok(rows.lazy());
+        }
         let projection = Arc::new(projection);
         let (small, large): (Vec<_>, Vec<_>) = files
             .iter()
             .cloned()
             .partition(|file| file.size <= SMALL_FILE);
-        let share = projection.outputs.len() as f64 / table_width.max(1) as f64;
+        let share = projection.outputs.len() as f64 / demand.table_width.max(1) as f64;
         let is_direct = self.options.direct_decoding
             && total_size(&small) as f64 * share <= DECODED_AT_ONCE as f64;
         self.footers(if is_direct { &large } else { &files })?;
