@@ -8,7 +8,7 @@ use bytes::Bytes;
 use dashmap::DashMap;
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path as ObjectPath;
-use object_store::{ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 
 use crate::{Location, ParseUnit, SourceError, StorageOptions, block_on, clients, local};
 
@@ -68,6 +68,15 @@ impl Stores {
             .entry(url.into_owned())
             .or_insert(client)
             .clone())
+    }
+
+    /// The credentials that S3 requests are signed with, for other AWS services to use.
+    #[cfg(feature = "aws")]
+    pub fn aws_credentials(&self) -> Result<object_store::aws::AwsCredentialProvider, SourceError> {
+        clients::s3::credentials(&self.layers).map_err(|error| SourceError::Configuration {
+            store: "AWS".into(),
+            reason: error.to_string(),
+        })
     }
 
     fn own_store(&self, location: &Location) -> Option<&Arc<dyn ObjectStore>> {
@@ -141,6 +150,39 @@ impl Stores {
         }
         let (store, path) = self.resolve(location)?;
         block_on(store.get_range(&path, range)).map_err(|it| SourceError::store(location, it))
+    }
+
+    /// The bytes of `unit` in `range`, or an error if the file has changed since it was listed.
+    pub fn read_unit(&self, unit: &ParseUnit, range: Range<u64>) -> Result<Bytes, SourceError> {
+        let (location, range) = (&unit.location, range.start..range.end.min(unit.size));
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        let (bytes, is_same) = if location.is_local() {
+            let bytes = local::read(location, Some(range.clone()))?;
+            (bytes, local::stat(location)? == *unit)
+        } else {
+            let (store, path) = self.resolve(location)?;
+            let part = Some(range.clone()).filter(|range| *range != (0..unit.size));
+            let request = async {
+                let answer = store.get_opts(&path, GetOptions::new().with_range(part));
+                let answer = answer.await?;
+                // Azure quotes a tag in a header, and not in a listing.
+                let tags = answer.meta.e_tag.as_deref().zip(unit.etag.as_deref());
+                let is_same = answer.meta.size == unit.size
+                    && tags
+                        .is_none_or(|(now, then)| now.trim_matches('"') == then.trim_matches('"'));
+                Ok((answer.bytes().await?, is_same))
+            };
+            block_on(request).map_err(|error| SourceError::store(location, error))?
+        };
+        if !is_same || bytes.len() as u64 != range.end - range.start {
+            return Err(SourceError::Io {
+                location: location.clone(),
+                reason: "the file changed after the table was opened".into(),
+            });
+        }
+        Ok(bytes)
     }
 
     /// Whether `location` is a folder rather than a file; an error if it is neither.

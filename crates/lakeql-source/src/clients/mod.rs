@@ -7,7 +7,7 @@ mod azure;
 #[cfg(feature = "gcp")]
 mod gcs;
 #[cfg(feature = "aws")]
-mod s3;
+pub(crate) mod s3;
 #[cfg(any(feature = "aws", feature = "azure", feature = "gcp", feature = "http"))]
 mod settings;
 #[cfg(any(feature = "aws", feature = "azure", feature = "gcp", feature = "http"))]

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, resolve_bucket_region};
+use object_store::aws::{
+    AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredentialProvider, resolve_bucket_region,
+};
 use object_store::{ClientConfigKey, ClientOptions};
 
 use super::Connected;
@@ -24,7 +26,11 @@ fn is_credential(key: &Key) -> bool {
     )
 }
 
-pub(super) fn connect(location: &Location, layers: &[StorageOptions]) -> Connected {
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// The settings with any profile applied, a builder with the profile's credentials, and whether
+/// no credentials were found.
+fn configure(layers: &[StorageOptions]) -> Result<(Settings<Key>, AmazonS3Builder, bool), Failure> {
     let mut settings = Settings::merge(Some("AWS_"), layers, is_credential)?;
     let values = &mut settings.values;
     // `AWS_ENDPOINT_URL_S3` beats `AWS_ENDPOINT_URL`, but no option.
@@ -80,6 +86,34 @@ pub(super) fn connect(location: &Location, layers: &[StorageOptions]) -> Connect
         }
     }
 
+    Ok((settings, builder, unsigned))
+}
+
+/// The credentials with which a bucket's requests would be signed.
+pub(crate) fn credentials(layers: &[StorageOptions]) -> Result<AwsCredentialProvider, Failure> {
+    let (mut settings, mut builder, _) = configure(layers)?;
+    if settings
+        .values
+        .remove(&Key::SkipSignature)
+        .is_some_and(|it| !is_false(&it))
+    {
+        return Err(
+            "no credentials were found in the options, the environment or a profile".into(),
+        );
+    }
+    for (key, value) in settings.values {
+        builder = builder.with_config(key, value);
+    }
+    Ok(builder
+        .with_bucket_name("unused")
+        .build()?
+        .credentials()
+        .clone())
+}
+
+pub(super) fn connect(location: &Location, layers: &[StorageOptions]) -> Connected {
+    let (mut settings, mut builder, unsigned) = configure(layers)?;
+    let values = &mut settings.values;
     let bucket = location.authority();
     if !bucket
         .bytes()
