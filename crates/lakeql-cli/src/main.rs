@@ -1,2 +1,69 @@
-//! x
-fn main() {}
+//! The `lakeql` command: reads its arguments, registers the lakes, and runs SQL or the shell.
+
+mod args;
+mod excerpt;
+mod failure;
+mod interrupt;
+mod lakes;
+mod logging;
+mod piped;
+mod runner;
+mod script;
+mod settings;
+mod shell;
+mod spinner;
+
+use std::io::{IsTerminal, stdin};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+use lakeql::Engine;
+
+use crate::args::Args;
+use crate::failure::Failure;
+use crate::runner::Runner;
+use crate::script::Script;
+use crate::settings::Settings;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            let status = failure.exit_code();
+            failure.print();
+            status
+        }
+    }
+}
+
+fn run() -> Result<(), Failure> {
+    let matches = Args::command().get_matches();
+    let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let Some(shell) = args.completions {
+        return args::print_completions(shell);
+    }
+    logging::start(args.verbose);
+    let settings = Settings::new(&args)?;
+    let mut scripts = Script::from_arguments(&matches)?;
+    let has_own_stdin = !scripts.is_empty() && !args.files.iter().any(|it| it.as_os_str() == "-");
+    if scripts.is_empty() && !stdin().is_terminal() {
+        scripts.push(Script::from_stdin()?);
+    }
+    if scripts.is_empty() && settings.output.file.is_some() {
+        return Err(Failure::usage("-o needs SQL from -c, -f or standard input"));
+    }
+
+    // Leaked, since freeing a large lake's tables would only delay the exit.
+    let engine = Box::leak(Box::new(Engine::with_options(settings.engine)));
+    let found = lakes::register(engine, &settings.lakes)?;
+    interrupt::start();
+    let runner = Runner::new(engine.clone(), settings.output);
+    if scripts.is_empty() {
+        return shell::run(runner, &found);
+    }
+    let _spool = has_own_stdin.then(|| piped::register(engine, &scripts, &settings.lakes.options));
+    runner.run(&scripts)
+}

@@ -31,7 +31,7 @@ mod written_name;
 pub use bindings::Bindings;
 pub use error::{SqlError, SqlErrorKind};
 pub use limits::{MAX_DEPTH, MAX_NESTING, MAX_SQL_BYTES, with_deep_stack};
-pub use rewrite::{Rewrite, TableReference, private_alias, restore_names, rewrite};
+pub use rewrite::{Rewrite, TableReference, private_alias, restore_names, rewrite, rewrite_with};
 pub use statement::{
     Create, IfTaken, ObjectKind, QueryText, Statement, Subject, ends_statement, parse_statement,
     split_statements,

@@ -57,11 +57,18 @@ pub struct Rewrite {
 /// qualified by more than that are shortened. All else stays byte for byte. Names of CTEs, table
 /// functions and quoted paths are left alone.
 pub fn rewrite<T>(sql: &str, index: &SuffixIndex<T>) -> Result<Rewrite> {
+    rewrite_with(sql, |written| Ok(index.resolve(written)?.0.clone()))
+}
+
+/// Like [`rewrite`], with the caller's own way from a written name to a canonical one.
+pub fn rewrite_with(
+    sql: &str,
+    resolve: impl Fn(&[WrittenPart]) -> Result<TableName>,
+) -> Result<Rewrite> {
     let _span = tracing::debug_span!("resolve").entered();
     let lexemes = lex(sql)?;
     with_deep_stack(|| {
         let query = parse_lexemes(&lexemes)?;
-        let resolve = |written: &[WrittenPart]| Ok(index.resolve(written)?.0.clone());
         let found = Sources::find(&query, &lexemes, &resolve)?;
         let renamed = aliases::distinct_aliases(&found.sources);
 

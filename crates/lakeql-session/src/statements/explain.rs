@@ -1,0 +1,55 @@
+//! `EXPLAIN` and `EXPLAIN ANALYZE`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use lakeql_plan::Plan;
+use lakeql_sql::QueryText;
+use lakeql_table::ScanReport;
+use polars::df;
+use polars::prelude::DataFrame;
+
+use crate::{Result, Sql};
+
+impl Sql {
+    pub(super) fn explain(&self, query: &QueryText, analyze: bool) -> Result<DataFrame> {
+        let started = Instant::now();
+        self.with_plan(
+            query,
+            || true,
+            |planned| {
+                let tree = planned.scope.restore(&planned.plan.explain());
+                let mut lines: Vec<_> = tree.lines().map(str::to_owned).collect();
+                if analyze {
+                    lines.extend(self.measure(planned.plan, started)?);
+                }
+                Ok(df!("plan" => lines)?)
+            },
+        )
+    }
+
+    /// Runs the plan, keeping none of its rows.
+    fn measure(&self, plan: Plan, started: Instant) -> Result<[String; 4]> {
+        let planning = started.elapsed().as_secs_f64();
+        let rows = Arc::new(AtomicU64::new(0));
+        let counted = rows.clone();
+        self.stream_frame(plan.frame, move |batch| {
+            counted.fetch_add(batch.height() as u64, Ordering::Relaxed);
+            true
+        })?;
+        let running = started.elapsed().as_secs_f64() - planning;
+        let (scanned, rows) = (self.progress.rows_scanned(), rows.load(Ordering::Relaxed));
+        let total = |part: fn(&ScanReport) -> u64| -> u64 {
+            plan.scans.iter().map(|scan| part(&scan.report)).sum()
+        };
+        let (files, skipped_files) = (total(|it| it.files_read), total(|it| it.files_skipped));
+        let (bytes, skipped_bytes) = (total(|it| it.bytes_read), total(|it| it.bytes_skipped));
+        Ok([
+            format!("time: {planning:.6} s to open and plan, {running:.6} s to run"),
+            format!("rows: {scanned} scanned, {rows} returned"),
+            format!("files: {files} read, {skipped_files} skipped"),
+            format!("bytes: {bytes} in files read, {skipped_bytes} in files skipped"),
+        ])
+    }
+}

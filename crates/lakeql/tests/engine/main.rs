@@ -1,0 +1,11 @@
+//! Tests of the whole engine, through the facade.
+
+mod binding;
+mod confinement;
+mod lake;
+mod layering;
+mod mutated_sql;
+mod registration;
+mod results;
+mod statements;
+mod stress;

@@ -1,0 +1,56 @@
+//! Many threads on one engine, while the lake changes under them.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+use crate::lake::{Lake, csv};
+
+const COMMITS: usize = 20;
+
+#[test]
+fn queries_race_a_flush_and_a_writer() {
+    let lake = Lake::with(&[("s/t/part-0.csv", "n\n1\n-1\n")]);
+    let engine = lake.engine();
+    let (committed, queries, done) = (
+        AtomicUsize::new(1),
+        AtomicUsize::new(0),
+        AtomicBool::new(false),
+    );
+    let sql = "SELECT count(*), sum(n), (SELECT count(*) FROM s.t) AS again FROM t";
+    std::thread::scope(|threads| {
+        let readers: Vec<_> = (0..32)
+            .map(|_| {
+                threads.spawn(|| {
+                    while !done.load(SeqCst) {
+                        let least = committed.load(SeqCst);
+                        let result = csv(&engine, sql);
+                        let row: Vec<_> = result.rsplit('|').next().unwrap().split(',').collect();
+                        // Whole commits only, one snapshot for both mentions, and none stale.
+                        assert_eq!((row[1], row[2]), ("0", row[0]));
+                        assert!(row[0].parse::<usize>().unwrap() >= 2 * least);
+                        queries.fetch_add(1, SeqCst);
+                    }
+                })
+            })
+            .collect();
+        threads.spawn(|| {
+            while !done.load(SeqCst) {
+                engine.query("FLUSH TABLES").unwrap();
+            }
+        });
+        for commit in 1..COMMITS {
+            lake.write(
+                &format!("s/t/part-{commit}.csv"),
+                &format!("n\n{commit}\n-{commit}\n"),
+            );
+            committed.fetch_add(1, SeqCst);
+            while queries.load(SeqCst) < 8 * commit && !readers.iter().any(|it| it.is_finished()) {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+        }
+        done.store(true, SeqCst);
+    });
+    assert_eq!(
+        csv(&engine, "SELECT count(*) AS n FROM t"),
+        format!("n|{}", 2 * COMMITS)
+    );
+}
