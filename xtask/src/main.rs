@@ -1,5 +1,6 @@
 //! Automation for the workspace: `cargo xtask --help` lists the tasks, each of which is a module.
 
+mod bench;
 mod conformance;
 
 use std::process::ExitCode;
@@ -13,12 +14,15 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + 
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask")]
 enum Task {
+    /// Times lakeql beside DuckDB, Polars and DataFusion.
+    Bench(bench::Args),
     /// Checks the answers on public test data.
     Conformance(conformance::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
         Task::Conformance(args) => conformance::run(&args),
     };
     match outcome {
