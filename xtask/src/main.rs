@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod fixtures;
 
 use std::process::ExitCode;
 
@@ -18,12 +19,15 @@ enum Task {
     Bench(bench::Args),
     /// Checks the answers on public test data.
     Conformance(conformance::Args),
+    /// Builds the test lakes.
+    Fixtures(fixtures::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Conformance(args) => conformance::run(&args),
+        Task::Fixtures(args) => fixtures::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

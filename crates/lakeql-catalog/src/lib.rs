@@ -19,13 +19,21 @@
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
 
+mod catalogs;
 mod context;
+#[cfg(feature = "delta")]
+mod delta;
 mod descriptor;
 mod folder;
+#[cfg(feature = "iceberg")]
+mod iceberg;
+mod lakehouse;
 mod register;
 mod table_formats;
 
+pub use catalogs::IcebergCatalog;
 pub use context::OpenContext;
 pub use descriptor::{TableDescriptor, TableOpener};
 pub use folder::{DiscoveryError, describe_table, discover_lake, open_path};
+pub use lakehouse::{AllowedRoots, LakehouseError, TypeProfile};
 pub use register::{Discovery, MAX_TABLES, OnError, RegisterOptions, Skipped};

@@ -8,6 +8,7 @@ use lakeql_table::{ColumnStatistics, Filter, ScanReport};
 use polars::prelude::{DataType, PlSmallStr, Scalar};
 
 use crate::cache::fingerprint;
+use crate::pruning::range_of;
 use crate::{Bounds, EqualityDeleteFile, Footer, PositionDeletes, PruningIndex, Statistics, Value};
 
 /// Column names with the value that every row of a file has, each in its column's type.
@@ -145,8 +146,17 @@ impl FileSet {
 
     /// The range of a column, as far as partition values and statistics tell.
     pub fn column_statistics(&self, column: &str, dtype: &DataType) -> ColumnStatistics {
-        self.index.column_statistics(column, dtype)
+        combined_statistics(&[self], column, dtype)
     }
+}
+
+/// The range of a column over these sets, as far as partition values and statistics tell.
+pub fn combined_statistics(sets: &[&FileSet], column: &str, dtype: &DataType) -> ColumnStatistics {
+    let bounds: Vec<_> = sets
+        .iter()
+        .filter_map(|it| it.index.bounds(column))
+        .collect();
+    range_of(bounds.iter().flat_map(|it| it.iter()), dtype)
 }
 
 /// The files that one scan reads.

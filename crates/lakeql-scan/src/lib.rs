@@ -53,7 +53,7 @@ pub use deletes::{DeletionVector, EqualityDeleteFile, PositionDeleteFile, Positi
 pub use error::ScanError;
 pub use fetch::read_each;
 pub use field_mapping::{FieldMapping, Shape};
-pub use file_set::{DataFile, FileSet, PartitionValues, Selection};
+pub use file_set::{DataFile, FileSet, PartitionValues, Selection, combined_statistics};
 pub use parquet::{Footer, ParquetReader, ParquetTable, ScanOptions};
 pub use pruning::{PruningIndex, Statistics};
 pub use widening::widen;

@@ -48,15 +48,7 @@ impl PruningIndex {
         }
     }
 
-    /// The range of a column over all items, as far as their bounds tell.
-    pub fn column_statistics(&self, column: &str, dtype: &DataType) -> ColumnStatistics {
-        match self.bounds(column) {
-            Some(bounds) => range_of(&bounds, dtype),
-            None => ColumnStatistics::default(),
-        }
-    }
-
-    fn bounds(&self, column: &str) -> Option<Arc<[Bounds]>> {
+    pub(crate) fn bounds(&self, column: &str) -> Option<Arc<[Bounds]>> {
         if let Some(known) = self.columns.read().get(column) {
             return known.clone();
         }
@@ -123,14 +115,32 @@ fn by_order(left: &Value, right: &Value) -> Ordering {
     left.order(right).unwrap_or(Ordering::Equal)
 }
 
-/// The smallest and the greatest of the known limits.
-pub(crate) fn range_of(bounds: &[Bounds], dtype: &DataType) -> ColumnStatistics {
-    let limits = || bounds.iter().map(Bounds::limits);
+/// The smallest and the greatest of the known limits, and the number of different values if each
+/// item holds only one.
+pub(crate) fn range_of<'a>(
+    bounds: impl Iterator<Item = &'a Bounds> + Clone,
+    dtype: &DataType,
+) -> ColumnStatistics {
+    let limits = || bounds.clone().filter(|it| it.values).map(Bounds::limits);
     let min = limits().filter_map(|it| it.0).min_by(|a, b| by_order(a, b));
     let max = limits().filter_map(|it| it.1).max_by(|a, b| by_order(a, b));
+    let constant = |(min, max): (Option<&'a Value>, Option<&Value>)| min.filter(|_| min == max);
+    let distinct = (limits().map(constant).collect::<Option<Vec<_>>>()).map(|mut values| {
+        values.sort_by(|a, b| by_order(a, b));
+        values.dedup();
+        values.len() as u64
+    });
+    let scalar = |value: &Value| match value {
+        // A maximum that covers every longer text is itself no text.
+        Value::Bytes(bytes) if dtype.is_string() => {
+            let text = bytes.utf8_chunks().next().map_or("", |it| it.valid());
+            Value::Bytes(text.into()).into_scalar(dtype)
+        }
+        _ => value.clone().into_scalar(dtype),
+    };
     ColumnStatistics {
-        min: min.and_then(|value| value.clone().into_scalar(dtype)),
-        max: max.and_then(|value| value.clone().into_scalar(dtype)),
-        distinct: None,
+        min: min.and_then(scalar),
+        max: max.and_then(scalar),
+        distinct: distinct.filter(|count| *count > 0),
     }
 }

@@ -1,5 +1,7 @@
 //! Runs public test data through lakeql. Each corpus is a module with an entry in [`CORPORA`].
 
+mod tables;
+
 use std::path::{Path, PathBuf};
 
 use crate::Result;
@@ -8,7 +10,10 @@ use crate::Result;
 type Check = fn(&Path) -> Result;
 
 /// Each corpus: its folder below the data's root, and its check.
-const CORPORA: &[(&str, Check)] = &[];
+const CORPORA: &[(&str, Check)] = &[
+    ("corpus/delta", tables::check),
+    ("corpus/iceberg", tables::check),
+];
 
 #[derive(clap::Args)]
 pub struct Args {

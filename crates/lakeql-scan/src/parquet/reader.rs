@@ -144,6 +144,33 @@ impl ParquetReader {
         })
     }
 
+    /// How many live rows the selected files have, if no data has to be read to tell.
+    pub fn count(&self, selection: &Selection) -> Result<Option<u64>, ScanError> {
+        if !selection.equality_deletes.is_empty() {
+            return Ok(None);
+        }
+        let files = selection
+            .files
+            .iter()
+            .filter(|it| it.stored_rows().is_none());
+        self.footers(&files.cloned().collect::<Vec<_>>())?;
+        let files = selection.files.iter().filter(|it| it.live_rows().is_none());
+        let uncounted: Vec<_> = files.cloned().collect();
+        let deleted = self.deleted_rows(&uncounted)?;
+        let live = |(file, deleted): (&Arc<DataFile>, DeletedRows)| {
+            let stored = file.stored_rows()?;
+            let end = u32::try_from(stored).ok()?;
+            Some(stored - deleted.map_or(0, |it| it.range_cardinality(..end)))
+        };
+        let counted = selection
+            .files
+            .iter()
+            .filter_map(|it| it.live_rows())
+            .map(Some);
+        let mut rows = counted.chain(uncounted.iter().zip(deleted).map(live));
+        Ok(rows.try_fold(0u64, |sum, rows| sum.checked_add(rows?)))
+    }
+
     /// The rows of `files`, less those deleted by position.
     pub(crate) fn scan_files(
         &self,

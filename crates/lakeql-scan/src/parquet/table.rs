@@ -24,6 +24,8 @@ pub struct ParquetTable {
     schema: SchemaRef,
     files: FileSet,
     sample: OnceLock<Vec<(Arc<Footer>, FileMetadata)>>,
+    exact_rows: OnceLock<Option<u64>>,
+    estimated_rows: OnceLock<Option<u64>>,
     statistics: RwLock<HashMap<String, ColumnStatistics>>,
 }
 
@@ -41,6 +43,8 @@ impl ParquetTable {
             fields,
             files,
             sample: OnceLock::new(),
+            exact_rows: OnceLock::new(),
+            estimated_rows: OnceLock::new(),
             statistics: RwLock::default(),
         }
     }
@@ -91,7 +95,9 @@ impl ParquetTable {
                 bounds.extend(values.iter().map(|it| Bounds::constant(Value::of_any(&it))));
             }
         }
-        range_of(&bounds, &field.shape.dtype())
+        let mut statistics = range_of(bounds.iter(), &field.shape.dtype());
+        statistics.distinct = None;
+        statistics
     }
 }
 
@@ -111,19 +117,17 @@ impl Table for ParquetTable {
     }
 
     fn exact_rows(&self) -> Result<Option<u64>, TableError> {
-        let files = self.files.files();
-        let uncounted: Vec<_> = files
-            .iter()
-            .filter(|it| it.stored_rows().is_none())
-            .cloned()
-            .collect();
-        self.reader.footers(&uncounted)?;
-        Ok(files
-            .iter()
-            .try_fold(0u64, |sum, file| sum.checked_add(file.live_rows()?)))
+        if let Some(rows) = self.exact_rows.get() {
+            return Ok(*rows);
+        }
+        let rows = self.reader.count(&self.files.select(None))?;
+        Ok(*self.exact_rows.get_or_init(|| rows))
     }
 
     fn estimated_rows(&self) -> Option<u64> {
+        if let Some(rows) = self.estimated_rows.get() {
+            return *rows;
+        }
         let files = self.files.files();
         if !files.is_empty() && files.iter().all(|file| file.stored_rows().is_none()) {
             self.sample();
@@ -136,7 +140,8 @@ impl Table for ParquetTable {
             }
         }
         let scale = total_size(files) as f64 / f64::max(bytes, 1.0);
-        (bytes > 0.0 || files.is_empty()).then(|| (rows * scale).round() as u64)
+        let estimate = (bytes > 0.0 || files.is_empty()).then(|| (rows * scale).round() as u64);
+        *self.estimated_rows.get_or_init(|| estimate)
     }
 
     fn column_statistics(&self, column: &str) -> ColumnStatistics {

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use lakeql_catalog::{
-    Discovery, OpenContext, RegisterOptions, TableDescriptor, describe_table,
-    discover_lake,
+    Discovery, OpenContext, RegisterOptions, TableDescriptor, describe_table, discover_lake,
 };
 use lakeql_name::TableName;
 use lakeql_source::SourceTarget;

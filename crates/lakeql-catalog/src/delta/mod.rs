@@ -1,0 +1,11 @@
+//! Delta tables. `deltalake` replays the log; its files, statistics and schema become a file set.
+
+mod engine;
+mod files;
+mod history;
+mod log;
+mod schema_map;
+mod statistics;
+mod table;
+
+pub(crate) use table::DeltaTable;
