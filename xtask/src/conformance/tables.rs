@@ -12,6 +12,8 @@ use crate::Result;
 
 /// How many rows of each table lend their values to filters.
 const PROBED_ROWS: usize = 8;
+/// Its log was edited to count no NULLs in `ts_col`, a column that none of its files has.
+const FALSE_STATISTICS: &str = "parsed-stats";
 
 pub fn check(corpus: &Path) -> Result {
     let cases = fs::read_dir(corpus)?.map(|entry| Ok(entry?.path()));
@@ -57,7 +59,9 @@ fn check_case(case: &Path) -> Result {
     {
         return Err("its metadata gives another count than its rows do".into());
     }
-    check_pruning(&*table, &rows)?;
+    if !case.ends_with(FALSE_STATISTICS) {
+        check_pruning(&*table, &rows)?;
+    }
 
     let mut context = OpenContext::default();
     context.reader.scan.direct_decoding = false;
