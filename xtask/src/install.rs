@@ -26,21 +26,33 @@ struct Check {
 pub fn run(args: &Args) -> Result {
     let outside = tempfile::tempdir()?;
     let check = Check {
-        workspace: Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?,
+        workspace: Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("..")
+            .canonicalize()?,
         outside: outside.path().to_owned(),
         target: std::path::absolute(&args.target_dir)?,
     };
     check.unpack_packages()?;
-    LIGHT_LAYERS.into_iter().try_for_each(|layer| check.use_alone(layer))?;
+    LIGHT_LAYERS
+        .into_iter()
+        .try_for_each(|layer| check.use_alone(layer))?;
     let packaged = check.outside.join(format!("lakeql-cli-{VERSION}"));
-    check.install("packages", &["--locked", "--path", &packaged.to_string_lossy()])?;
+    check.install(
+        "packages",
+        &["--locked", "--path", &packaged.to_string_lossy()],
+    )?;
     let url = url::Url::from_file_path(&check.workspace).map_err(|()| "no URL for the checkout")?;
     check.install("git", &["--locked", "--git", url.as_str(), "lakeql-cli"])
 }
 
 impl Check {
     fn cargo(&self, folder: &Path, arguments: &[&str]) -> Result<String> {
-        output(Command::new(env!("CARGO")).args(arguments).current_dir(folder).env("CARGO_TARGET_DIR", &self.target))
+        output(
+            Command::new(env!("CARGO"))
+                .args(arguments)
+                .current_dir(folder)
+                .env("CARGO_TARGET_DIR", &self.target),
+        )
     }
 
     /// Packages every crate, and lets the unpacked copies stand in for a registry's.
@@ -52,7 +64,12 @@ impl Check {
         for folder in fs::read_dir(self.workspace.join("crates"))? {
             let name = folder?.file_name().display().to_string();
             let archive = self.target.join(format!("package/{name}-{VERSION}.crate"));
-            output(Command::new("tar").arg("-xf").arg(archive).current_dir(&self.outside))?;
+            output(
+                Command::new("tar")
+                    .arg("-xf")
+                    .arg(archive)
+                    .current_dir(&self.outside),
+            )?;
             if name != "lakeql-cli" {
                 config += &format!("{name} = {{ path = \"{name}-{VERSION}\" }}\n");
             }
@@ -66,8 +83,14 @@ impl Check {
         self.cargo(&self.outside, &["new", "--quiet", "--vcs=none", &name])?;
         let project = self.outside.join(name);
         let manifest = fs::read_to_string(project.join("Cargo.toml"))?;
-        fs::write(project.join("Cargo.toml"), format!("{manifest}{layer} = \"{VERSION}\"\n"))?;
-        if self.cargo(&project, &["tree", "--quiet"])?.contains("polars") {
+        fs::write(
+            project.join("Cargo.toml"),
+            format!("{manifest}{layer} = \"{VERSION}\"\n"),
+        )?;
+        if self
+            .cargo(&project, &["tree", "--quiet"])?
+            .contains("polars")
+        {
             return Err(format!("{layer} brings Polars with it").into());
         }
         self.cargo(&project, &["build", "--quiet"])?;
@@ -78,12 +101,23 @@ impl Check {
     /// Installs the binary, and runs the README's query with it.
     fn install(&self, source: &str, arguments: &[&str]) -> Result {
         let root = self.outside.join(source);
-        self.cargo(&self.outside, &[&["install", "--root", &root.to_string_lossy()], arguments].concat())?;
+        self.cargo(
+            &self.outside,
+            &[&["install", "--root", &root.to_string_lossy()], arguments].concat(),
+        )?;
         let readme = fs::read_to_string(self.workspace.join("README.md"))?;
-        let query = readme.split_once("-c \"").and_then(|(_, rest)| rest.split_once('"'));
+        let query = readme
+            .split_once("-c \"")
+            .and_then(|(_, rest)| rest.split_once('"'));
         let mut lakeql = Command::new(root.join("bin/lakeql"));
-        lakeql.arg(self.workspace.join("fixtures/sample-lake")).current_dir(&self.outside);
-        let answer = output(lakeql.args(["--format=table", "-c", query.ok_or("the README has no query")?.0]))?;
+        lakeql
+            .arg(self.workspace.join("fixtures/sample-lake"))
+            .current_dir(&self.outside);
+        let answer = output(lakeql.args([
+            "--format=table",
+            "-c",
+            query.ok_or("the README has no query")?.0,
+        ]))?;
         if !readme.contains(&answer) {
             return Err(format!("installed from {source}, lakeql answers:\n{answer}").into());
         }

@@ -3,6 +3,7 @@
 mod bench;
 mod conformance;
 mod fixtures;
+mod install;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Builds the test lakes.
     Fixtures(fixtures::Args),
+    /// Packages the crates, and installs and uses them outside the checkout.
+    Install(install::Args),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Fixtures(args) => fixtures::run(&args),
+        Task::Install(args) => install::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -48,7 +48,7 @@ fn register_one(engine: &Engine, source: &Source, lakes: &Lakes) -> lakeql::Resu
             let settings = settings
                 .iter()
                 .map(|(key, value)| (key.as_str(), value.as_str()));
-            engine.register_lake(format!("{name}{uri}{}", settings.count()), options)
+            engine.register_catalog(name, uri, &settings.collect::<Vec<_>>(), options)
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The settings of an engine.
 
-use lakeql_catalog::OpenContext;
+use lakeql_catalog::{OpenContext, TypeProfile};
 use lakeql_format::FormatRegistry;
 use lakeql_scan::{ColumnCache, ScanOptions};
 use lakeql_source::{Location, Stores};
@@ -77,6 +77,12 @@ impl EngineOptions {
         self
     }
 
+    /// Sets which column types a Delta or Iceberg table may have.
+    pub fn type_profile(mut self, types: TypeProfile) -> Self {
+        self.context.types = types;
+        self
+    }
+
     /// Turns the planner's shortcuts on or off. Answers are the same either way.
     pub fn optimize(mut self, optimize: bool) -> Self {
         self.optimize = optimize;
@@ -99,6 +105,10 @@ impl EngineOptions {
     pub(crate) fn for_new_engine(mut self) -> Self {
         let bytes = self.cache_size.unwrap_or_else(ColumnCache::default_size);
         self.context.reader.scan.cache = ColumnCache::new(bytes);
+        self.context.allowed = Default::default();
+        for root in &self.allowed_roots {
+            self.context.allowed.allow(root.clone());
+        }
         self
     }
 }

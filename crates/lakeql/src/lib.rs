@@ -22,7 +22,7 @@
 //!
 //! This crate only re-exports. Each layer is a crate that can be used alone, and a module here.
 
-pub use lakeql_catalog::{OnError, RegisterOptions, Skipped};
+pub use lakeql_catalog::{OnError, RegisterOptions, Skipped, TypeProfile};
 pub use lakeql_format::{CsvOptions, OutputFormat, ParquetOptions, ReadOptions, WriteOptions};
 pub use lakeql_name::TableName;
 pub use lakeql_plan::{Parameters, type_name};

@@ -165,9 +165,12 @@ impl Sql {
     ) -> Result<T> {
         let sql = self.with_own_cancellation();
         let cancellation = sql.cancellation.clone();
-        let _cancel_on_drop = cancellation.drop_guard_ref();
+        let cancel_on_drop = cancellation.drop_guard_ref();
         let outcome = cancellation.run_until_cancelled(spawn(move || work(&sql)));
-        outcome.await.ok_or_else(Error::cancelled)?
+        let outcome = outcome.await.ok_or_else(Error::cancelled)?;
+        // A lazy frame may run parts of its plan later.
+        cancel_on_drop.disarm();
+        outcome
     }
 }
 

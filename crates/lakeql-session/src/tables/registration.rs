@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use lakeql_catalog::{OnError, RegisterOptions, Skipped, TableDescriptor};
+use lakeql_catalog::{IcebergCatalog, OnError, RegisterOptions, Skipped, TableDescriptor};
 use lakeql_name::TableName;
 use lakeql_source::{Location, SourceTarget};
 use lakeql_table::{FrameTable, Table};
 use polars::prelude::{DataFrame, LazyFrame};
 
-use super::sources::Place;
+use super::sources::{Place, failed};
 use super::{Entry, Source, Stored};
 use crate::run::on_worker;
 use crate::{Engine, Error, ErrorKind, Result};
@@ -84,6 +84,26 @@ impl Engine {
         })
     }
 
+    /// Lists the tables of an Iceberg catalog, under its name unless `options` give a prefix.
+    ///
+    /// `uri` is `sqlite:///path`, `postgres://...` or a REST catalog's `http(s)://...`, and
+    /// `settings` are the catalog's own, such as `warehouse` or `token`.
+    pub fn register_catalog(
+        &self,
+        name: &str,
+        uri: &str,
+        settings: &[(&str, &str)],
+        options: RegisterOptions,
+    ) -> Result<Registration> {
+        let (name, uri) = (name.to_owned(), uri.to_owned());
+        let settings = settings.iter().map(|&(k, v)| (k.to_owned(), v.to_owned()));
+        let settings: Vec<_> = settings.collect();
+        self.register(options, move |engine| {
+            let catalog = IcebergCatalog::connect(&name, &uri, settings, &engine.0.options.context);
+            catalog.map(Place::Catalog).map_err(failed)
+        })
+    }
+
     /// Adds a table that the caller's own opener opens on first use.
     pub fn register_descriptor(&self, descriptor: TableDescriptor) -> Result<()> {
         self.register(RegisterOptions::new(), |_| {
@@ -134,6 +154,10 @@ impl Engine {
         if !sources.iter().any(|known| known.repeats(&source)) {
             sources.push(source);
             for root in found.roots {
+                // Local tables reach local files anyway, and remote ones must not.
+                if !root.is_local() {
+                    context.allowed.allow(root.clone());
+                }
                 registry.roots.push(root);
             }
         }

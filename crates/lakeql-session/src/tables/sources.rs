@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use lakeql_catalog::{
-    Discovery, OpenContext, RegisterOptions, TableDescriptor, describe_table, discover_lake,
+    Discovery, IcebergCatalog, OpenContext, RegisterOptions, TableDescriptor, describe_table,
+    discover_lake,
 };
 use lakeql_name::TableName;
 use lakeql_source::SourceTarget;
@@ -20,6 +21,7 @@ pub(crate) struct Source {
 pub(crate) enum Place {
     Lake(String),
     Files(TableName, SourceTarget),
+    Catalog(IcebergCatalog),
     Descriptor(TableDescriptor),
 }
 
@@ -33,6 +35,7 @@ impl Source {
             Place::Files(name, target) => {
                 describe_table(name.clone(), target.clone(), options, context).map_err(failed)?
             }
+            Place::Catalog(catalog) => catalog.discover(options).map_err(failed)?,
             Place::Descriptor(descriptor) => Discovery {
                 tables: vec![descriptor.clone()],
                 named_by_user: true,
@@ -49,7 +52,7 @@ impl Source {
     }
 
     pub fn is_catalog(&self) -> bool {
-        false
+        matches!(self.place, Place::Catalog(_))
     }
 
     /// Whether both would list the same tables under the same names.
@@ -58,6 +61,9 @@ impl Source {
         let same_place = match (&self.place, &other.place) {
             (Place::Lake(a), Place::Lake(b)) => a == b,
             (Place::Files(a, files), Place::Files(b, others)) => a == b && files == others,
+            (Place::Catalog(a), Place::Catalog(b)) => {
+                (a.name(), a.source()) == (b.name(), b.source())
+            }
             (Place::Descriptor(a), Place::Descriptor(b)) => a.name == b.name,
             _ => false,
         };

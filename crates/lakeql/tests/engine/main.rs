@@ -1,6 +1,7 @@
 //! Tests of the whole engine, through the facade.
 
 mod binding;
+mod catalogs;
 mod confinement;
 mod lake;
 mod layering;

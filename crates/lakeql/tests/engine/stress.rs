@@ -2,13 +2,45 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+use lakeql::polars::df;
+use lakeql::polars::prelude::DataFrame;
+use lakeql_fixtures::{DeltaWriter, IcebergWriter, delta_fields, iceberg_fields};
+
 use crate::lake::{Lake, csv};
 
 const COMMITS: usize = 20;
 
 #[test]
-fn queries_race_a_flush_and_a_writer() {
-    let lake = Lake::with(&[("s/t/part-0.csv", "n\n1\n-1\n")]);
+fn queries_race_a_flush_and_new_files() {
+    let lake = Lake::with(&[]);
+    race(&lake, |n| {
+        lake.write(&format!("s/t/part-{n}.csv"), &format!("n\n{n}\n-{n}\n"))
+    });
+}
+
+#[test]
+fn queries_race_a_flush_and_delta_commits() {
+    let lake = Lake::with(&[]);
+    let fields = delta_fields(pair(0).schema());
+    let mut table = DeltaWriter::create(&lake.path("s/t"), fields, &["n"]).unwrap();
+    race(&lake, |n| _ = table.append(&pair(n)).unwrap());
+}
+
+#[test]
+fn queries_race_a_flush_and_iceberg_commits() {
+    let lake = Lake::with(&[]);
+    let fields = iceberg_fields(pair(0).schema());
+    let mut table = IcebergWriter::create(&lake.path("s/t"), fields, 2).unwrap();
+    race(&lake, |n| _ = table.append(&pair(n)).unwrap());
+}
+
+fn pair(n: usize) -> DataFrame {
+    df!("n" => [n as i64, -(n as i64)], "m" => [0, 0]).unwrap()
+}
+
+/// `write` commits two rows that sum to zero, in the table `s.t`.
+fn race(lake: &Lake, mut write: impl FnMut(usize)) {
+    write(0);
     let engine = lake.engine();
     let (committed, queries, done) = (
         AtomicUsize::new(1),
@@ -38,10 +70,7 @@ fn queries_race_a_flush_and_a_writer() {
             }
         });
         for commit in 1..COMMITS {
-            lake.write(
-                &format!("s/t/part-{commit}.csv"),
-                &format!("n\n{commit}\n-{commit}\n"),
-            );
+            write(commit);
             committed.fetch_add(1, SeqCst);
             while queries.load(SeqCst) < 8 * commit && !readers.iter().any(|it| it.is_finished()) {
                 std::thread::sleep(std::time::Duration::from_millis(1));
