@@ -25,9 +25,7 @@ Examples:
 Exit status: 0, 1 for a failed statement or registration, 2 for bad usage.";
 
 /// SQL over a data lake: finds the CSV, Parquet, JSON, Delta and Iceberg tables in folders,
-/// buckets and catalogs, and queries them by name.
-///
-/// Without -c, -f or SQL on standard input, opens a shell.
+/// buckets and catalogs, and queries them by name. Without -c, -f or SQL on standard input, opens a shell.
 #[derive(Parser)]
 #[command(name = "lakeql", version, after_help = EXAMPLES, max_term_width = 100)]
 pub struct Args {

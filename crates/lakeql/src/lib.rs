@@ -34,3 +34,9 @@ pub use {
     lakeql_catalog as catalog, lakeql_format as format, lakeql_name as name, lakeql_plan as plan,
     lakeql_scan as scan, lakeql_source as source, lakeql_sql as sql, lakeql_table as table,
 };
+
+/// Runs the manual's examples as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

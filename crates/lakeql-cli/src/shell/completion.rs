@@ -74,7 +74,10 @@ impl Completion {
             .filter(|name| before[name.end..start].trim().is_empty());
         let previous = previous.map(|name| fold_case(before[name.clone()].trim_start_matches('.')));
         if previous.is_some_and(|word| BEFORE_TABLES.contains(&word.as_str())) {
-            return (start, self.tables(typed));
+            let tables = self.tables(typed);
+            if !tables.is_empty() {
+                return (start, tables);
+            }
         }
 
         let column = typed.rsplit('.').next().unwrap_or(typed);

@@ -50,6 +50,7 @@ impl Sql {
         mut deliver: impl FnMut(LazyFrame) -> Result<T>,
     ) -> Result<T> {
         self.check_cancellation()?;
+        let _one_use = self.engine.0.options.context.reader.scan.cache.statement();
         let done = |()| DataFrame::empty();
         let rows = match parse_statement(&self.text)? {
             Statement::Query(query) => {

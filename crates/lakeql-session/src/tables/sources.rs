@@ -28,14 +28,15 @@ pub(crate) enum Place {
 impl Source {
     /// The tables as they are now, and the rest of the report.
     pub fn discover(&self, context: &OpenContext) -> Result<(Vec<Arc<Stored>>, Discovery)> {
-        let _span = tracing::debug_span!("discover").entered();
         let options = &self.options;
         let mut found = match &self.place {
             Place::Lake(root) => discover_lake(root, options, context).map_err(failed)?,
             Place::Files(name, target) => {
                 describe_table(name.clone(), target.clone(), options, context).map_err(failed)?
             }
-            Place::Catalog(catalog) => catalog.discover(options).map_err(failed)?,
+            Place::Catalog(catalog) => tracing::info_span!("discover", catalog = catalog.name())
+                .in_scope(|| catalog.discover(options))
+                .map_err(failed)?,
             Place::Descriptor(descriptor) => Discovery {
                 tables: vec![descriptor.clone()],
                 named_by_user: true,

@@ -6,7 +6,8 @@ use std::sync::{Arc, Barrier, Mutex, mpsc};
 use lakeql::catalog::{TableDescriptor, TableOpener};
 use lakeql::polars::df;
 use lakeql::table::{FrameTable, TableError, TimeTravel};
-use lakeql::{Engine, EngineOptions, ErrorKind, Freshness, Table};
+use lakeql::{Engine, EngineOptions, ErrorKind, Freshness, RegisterOptions, Table};
+use lakeql_fixtures::{S3Server, write_sample_lake};
 
 use crate::lake::{Lake, csv, error, underlined};
 
@@ -146,4 +147,50 @@ fn information_schema_opens_only_the_tables_asked_for() {
         "SELECT full_name, column_name FROM information_schema.columns WHERE table_name = 'b'";
     assert_eq!(csv(&engine, sql), "full_name,column_name|s.b,n");
     assert_eq!(opens.load(SeqCst), 1);
+}
+
+#[test]
+fn a_store_sees_only_listings_at_registration_and_one_open_for_32_threads() {
+    let (lake, server) = (Lake::with(&[]), S3Server::start());
+    write_sample_lake(lake.root()).unwrap();
+    server.upload(lake.root(), "lake/shop");
+    let options = EngineOptions::new()
+        .stores(server.stores())
+        .freshness(Freshness::Pinned);
+    let engine = Engine::with_options(options);
+    let found = engine
+        .register_lake("s3://lake/shop/", RegisterOptions::new())
+        .unwrap();
+    assert_eq!(found.names.len(), 4);
+    engine.query("SHOW TABLES").unwrap();
+    let listings = server.requests();
+    assert!(
+        listings.iter().all(|it| it.contains("list-type=2")),
+        "{listings:?}"
+    );
+
+    let start = Barrier::new(32);
+    std::thread::scope(|threads| {
+        for _ in 0..32 {
+            threads.spawn(|| {
+                start.wait();
+                assert_eq!(
+                    csv(&engine, "SELECT count(DISTINCT order_id) AS n FROM orders"),
+                    "n|60"
+                );
+            });
+        }
+    });
+    let requests = server.requests();
+    let first_commit =
+        |it: &&String| it.starts_with("GET") && it.ends_with("/00000000000000000000.json");
+    assert_eq!(
+        requests.iter().filter(first_commit).count(),
+        1,
+        "{requests:?}"
+    );
+    assert!(
+        requests.iter().all(|it| it.contains("orders")),
+        "{requests:?}"
+    );
 }
