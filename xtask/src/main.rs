@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod fixtures;
 mod install;
+mod interop;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,8 @@ enum Task {
     Fixtures(fixtures::Args),
     /// Packages the crates, and installs and uses them outside the checkout.
     Install(install::Args),
+    /// Reads lakes and catalogs from real servers, started on loopback.
+    Interop(interop::Args),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +35,7 @@ fn main() -> ExitCode {
         Task::Conformance(args) => conformance::run(&args),
         Task::Fixtures(args) => fixtures::run(&args),
         Task::Install(args) => install::run(&args),
+        Task::Interop(args) => interop::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,5 +1,7 @@
 //! Runs public test data through lakeql. Each corpus is a module with an entry in [`CORPORA`].
 
+mod csv_spectrum;
+mod parquet;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +13,8 @@ type Check = fn(&Path) -> Result;
 
 /// Each corpus: its folder below the data's root, and its check.
 const CORPORA: &[(&str, Check)] = &[
+    ("corpus/csv-spectrum", csv_spectrum::check),
+    ("corpus/parquet", parquet::check),
     ("corpus/delta", tables::check),
     ("corpus/iceberg", tables::check),
 ];

@@ -73,7 +73,7 @@ fn check_case(case: &Path) -> Result {
     Ok(())
 }
 
-fn read(table: &dyn Table) -> Result<DataFrame> {
+pub(super) fn read(table: &dyn Table) -> Result<DataFrame> {
     let request = ScanRequest::columns(table.schema().iter_names_cloned());
     Ok(table.scan(&request)?.frame.collect()?)
 }
@@ -102,7 +102,7 @@ fn check_pruning(table: &dyn Table, rows: &DataFrame) -> Result {
     Ok(())
 }
 
-fn compare(what: &str, found: &DataFrame, expected: &DataFrame) -> Result {
+pub(super) fn compare(what: &str, found: &DataFrame, expected: &DataFrame) -> Result {
     let (found, expected) = (sorted_rows(found)?, sorted_rows(expected)?);
     if found.len() != expected.len() {
         return Err(format!("{what} number {}, not {}", found.len(), expected.len()).into());

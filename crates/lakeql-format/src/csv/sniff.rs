@@ -447,7 +447,10 @@ impl<'a> Reading<'a> {
                 ),
             ))
         };
-        let is_quoted = |row: &Record| (0..row.fields as usize).all(|at| view.field(row, at).1);
+        let is_quoted = |row: &Record| {
+            (0..row.fields as usize)
+                .all(|at| view.field(row, at).1 || unnamed.binary_search(&at).is_ok())
+        };
         let line_break = if self.text[end..].starts_with("\r\n") {
             2
         } else {

@@ -127,9 +127,10 @@ impl<'a> Numeral<'a> {
         } else {
             // Programs print doubles with up to 17 digits. Ids and sums of money are checked.
             let places = self.fraction.len();
-            digits <= 17 && places > 6
-                || format!("{:.places$}", value.abs()) == self.text.trim_start_matches(['-', '+'])
-                    && (self.has_mark || value.abs() < 2f64.powi(53))
+            let (size, written) = (value.abs(), self.text.trim_start_matches(['-', '+']));
+            let prints_alike =
+                || format!("{size:.places$}") == written || size.to_string() == written;
+            digits <= 17 && places > 6 || (self.has_mark || size < 2f64.powi(53)) && prints_alike()
         };
         is_exact.then_some(value)
     }

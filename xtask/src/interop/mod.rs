@@ -1,0 +1,37 @@
+//! Runs lakeql against real servers, which it starts on loopback and stops again.
+
+mod s3;
+mod seaweed;
+
+use std::path::PathBuf;
+
+use crate::Result;
+
+type Check = fn(&Args) -> Result;
+
+const CHECKS: &[(&str, Check)] = &[("s3", s3::check)];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The SeaweedFS program.
+    #[arg(long, default_value = "weed")]
+    weed: PathBuf,
+    /// Run only the checks whose name contains this text.
+    #[arg(long, default_value = "", hide_default_value = true)]
+    only: String,
+}
+
+pub fn run(args: &Args) -> Result {
+    let chosen: Vec<_> = CHECKS
+        .iter()
+        .filter(|(name, _)| name.contains(&args.only))
+        .collect();
+    if chosen.is_empty() {
+        return Err(format!("no check matches `{}`", args.only).into());
+    }
+    for (name, check) in chosen {
+        println!("== {name}");
+        check(args)?;
+    }
+    Ok(())
+}
