@@ -23,7 +23,12 @@ pub fn check(corpus: &Path) -> Result {
         let answer = corpus
             .join("json")
             .join(file.file_name().unwrap_or_default());
-        let expected: Value = serde_json::from_slice(&fs::read(answer.with_extension("json"))?)?;
+        let mut expected = fs::read_to_string(answer.with_extension("json"))?;
+        // A checkout that converts line ends changes the CSV file, but not the JSON's escapes.
+        if !fs::read(&file)?.contains(&b'\r') {
+            expected = expected.replace(r"\r\n", r"\n");
+        }
+        let expected: Value = serde_json::from_str(&expected)?;
         let found: Value = serde_json::from_slice(&json)?;
         if found != expected {
             return Err(format!("{} gives {found}, not {expected}", file.display()).into());

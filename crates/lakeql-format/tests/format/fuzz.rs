@@ -1,4 +1,4 @@
-//! Seeded random input for each decoder. `LAKEQL_FUZZ_ROUNDS` makes a run longer.
+//! Seeded random input for each decoder. `LAKEQL_FUZZ_CASES` makes a run longer.
 
 use lakeql_format::{OutputFormat, WriteOptions};
 use polars::prelude::{Column, DataFrame, df};
@@ -9,7 +9,7 @@ use rand::{Rng, SeedableRng};
 use crate::scratch::{Scratch, encode, rows, show};
 
 fn rounds(test: impl Fn(&Scratch, &mut StdRng)) {
-    let count = std::env::var("LAKEQL_FUZZ_ROUNDS").map_or(400, |it| it.parse().unwrap());
+    let count = std::env::var("LAKEQL_FUZZ_CASES").map_or(400, |it| it.parse().unwrap());
     let scratch = Scratch::new();
     (0..count).for_each(|seed| test(&scratch, &mut StdRng::seed_from_u64(seed)));
 }
