@@ -1,0 +1,87 @@
+//! Files that store a table's columns in different ways, read by either route.
+
+use tempfile::tempdir;
+
+use super::*;
+
+fn routes() -> [ScanOptions; 2] {
+    [true, false].map(|direct_decoding| ScanOptions {
+        direct_decoding,
+        ..ScanOptions::default()
+    })
+}
+
+#[test]
+fn columns_are_matched_by_name_widened_and_filled_in() -> Result {
+    let folder = tempdir()?;
+    let frames = [
+        df!("id" => [1i32], "name" => ["a"])?,
+        df!("NAME" => ["b"], "id" => [2i64], "extra" => [true])?,
+        ids([3]),
+    ];
+    let mut files = Vec::new();
+    for (nth, frame) in frames.into_iter().enumerate() {
+        let mut file = write(&folder.path().join(format!("[{nth}]*.parquet")), frame)?;
+        let part = if nth == 1 {
+            Scalar::null(DataType::Int32)
+        } else {
+            Scalar::from(nth as i32)
+        };
+        file.partition = [("part".into(), part)].into();
+        files.push(file);
+    }
+    let mut name = FieldMapping::by_name("name", &DataType::String);
+    name.default = Some(PlSmallStr::from("unnamed").into());
+    let fields = [
+        id_field(),
+        name,
+        FieldMapping::partition("part", DataType::Int32),
+    ];
+    let expected = df!("id" => [1i64, 2, 3], "name" => ["a", "b", "unnamed"], "part" => [Some(0), None, Some(2)])?;
+    for options in routes() {
+        let table = table(&fields, &files, &options);
+        assert!(read(&table)?.equals_missing(&expected));
+        let rows = table.scan(&ScanRequest::columns(["id", "part"]))?.frame;
+        assert_eq!(rows.filter(col("part").neq(lit(0))).collect()?.height(), 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_column_of_another_type_is_an_error_that_names_the_file() -> Result {
+    let folder = tempdir()?;
+    let files = [write(
+        &folder.path().join("odd.parquet"),
+        df!("id" => ["1"])?,
+    )?];
+    for options in routes() {
+        let error = read(&table(&[id_field()], &files, &options))
+            .expect_err("a conflict")
+            .to_string();
+        assert!(
+            error.contains("column `id` of") && error.contains("odd.parquet"),
+            "{error}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn footers_stand_in_for_statistics() -> Result {
+    let folder = tempdir()?;
+    let files = [
+        write(&folder.path().join("a"), ids(5..10))?,
+        write(&folder.path().join("b"), ids(20..25))?,
+    ];
+    let table = table(&[id_field()], &files, &ScanOptions::default());
+    assert_eq!(
+        (table.estimated_rows(), table.exact_rows()?),
+        (Some(10), Some(10))
+    );
+    let statistics = table.column_statistics("id");
+    assert_eq!(
+        (statistics.min, statistics.max),
+        (Some(5i64.into()), Some(24i64.into()))
+    );
+    Ok(())
+}
