@@ -79,6 +79,13 @@ impl Log {
         Ok(files.iter().map(|file| fetched[file].clone()).collect())
     }
 
+    /// The files that have been read, in order.
+    pub fn fetched_files(&self) -> Vec<Location> {
+        let mut files: Vec<_> = self.fetched.lock().keys().cloned().collect();
+        files.sort();
+        files
+    }
+
     /// What has happened since `version` was the newest, when `newest_file` recorded it.
     pub fn change_since(
         &self,

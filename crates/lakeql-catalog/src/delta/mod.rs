@@ -1,6 +1,7 @@
 //! Delta tables. `deltalake` replays the log; its files, statistics and schema become a file set.
 
 mod engine;
+mod failure;
 mod files;
 mod history;
 mod log;

@@ -1,6 +1,5 @@
 //! One version of a Delta table.
 
-use std::error::Error;
 use std::sync::Arc;
 
 use delta_kernel::arrow::array::RecordBatch;
@@ -79,7 +78,9 @@ impl<'a> Replay<'a> {
             url,
             version,
         ));
-        snapshot.map(Arc::new).map_err(|error| self.failure(&error))
+        snapshot
+            .map(Arc::new)
+            .map_err(|error| self.engine.explain(&error))
     }
 
     fn snapshot_at(&self, at: &TimeTravel) -> Result<Arc<Snapshot>, LakehouseError> {
@@ -89,7 +90,7 @@ impl<'a> Replay<'a> {
             TimeTravel::Reference(_) => return Err(missing("Delta tables have none".into())),
             TimeTravel::Timestamp(micros) => {
                 let latest = self.snapshot(None)?.scan_builder().build();
-                let latest = latest.map_err(|error| self.failure(&error))?;
+                let latest = latest.map_err(|error| self.engine.explain(&error))?;
                 let (millis, kind) = (micros.div_euclid(1000), HistoryCommitType::Recreatable);
                 let found = latest_version_as_of(latest.snapshot(), &*self.engine, millis, kind);
                 found.ok().map(|commit| commit.version)
@@ -132,9 +133,9 @@ impl<'a> Replay<'a> {
         let partitioning = metadata.partition_columns();
         let columns = map_schema(&snapshot.schema(), partitioning, mode, self.context.types)?;
 
-        let scan = plan(&snapshot, &columns).map_err(|error| self.failure(&*error))?;
+        let scan = plan(&snapshot, &columns).map_err(|error| self.engine.explain(&*error))?;
         let adds = self.live_adds(&scan, earlier.filter(|_| has_json_statistics(&snapshot)));
-        let adds = adds.map_err(|error| self.failure(&*error))?;
+        let adds = adds.map_err(|error| self.engine.explain(&*error))?;
         let builder = FileSetBuilder {
             log,
             table_id: metadata.id(),
@@ -185,23 +186,6 @@ impl<'a> Replay<'a> {
             Ok(ArrowEngineData::try_from_engine_data(rows)?.into())
         };
         batches.into_iter().map(live).collect()
-    }
-
-    /// Our own error if the libraries only passed it on, else theirs with the table's location.
-    fn failure(&self, error: &(dyn Error + 'static)) -> LakehouseError {
-        let causes = std::iter::successors(Some(error), |it| (*it).source());
-        let table = &self.log().table;
-        match causes.filter_map(|it| it.downcast_ref()).next() {
-            Some(LakehouseError::Metadata { place, reason }) => {
-                LakehouseError::metadata(place, reason)
-            }
-            Some(LakehouseError::OutsideStore { origin, path }) => LakehouseError::OutsideStore {
-                origin: origin.clone(),
-                path: path.clone(),
-            },
-            Some(own) => LakehouseError::metadata(format!("the Delta table at {table}"), own),
-            None => LakehouseError::metadata(format!("the Delta table at {table}"), error),
-        }
     }
 }
 
@@ -272,7 +256,10 @@ impl Table for DeltaTable {
             Change::Replaced => replay.table(replay.snapshot(None)?, None)?,
             Change::Appended => {
                 let snapshot = block_on(self.snapshot.clone().update(replay.engine.clone(), None));
-                replay.table(snapshot.map_err(|it| replay.failure(&it))?, Some(self))?
+                replay.table(
+                    snapshot.map_err(|it| replay.engine.explain(&it))?,
+                    Some(self),
+                )?
             }
         };
         Ok(Some(Arc::new(table)))

@@ -7,11 +7,11 @@ use iceberg::spec::{Literal, MappedField, NameMapping, NestedField, PrimitiveTyp
 use lakeql_scan::{FieldMapping, Shape};
 use lakeql_table::ColumnDetails;
 use polars::prelude::{AnyValue, DataType, PlSmallStr, Scalar, Series, TimeUnit, TimeZone};
-use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use super::values::value_of_literal;
+use crate::lakehouse::unknown_type;
 use crate::{LakehouseError, TypeProfile};
 
 const MAX_PRECISION: u32 = 38;
@@ -141,29 +141,8 @@ fn parse_field(json: &RawValue) -> Result<NestedField, LakehouseError> {
     serde_json::from_str(json.get()).map_err(|error| {
         let field: Json = serde_json::from_str(json.get()).unwrap_or_default();
         let name = field["name"].as_str().unwrap_or_default();
-        unknown_type(&field["type"], name)
+        unknown_type::<Type>(&field)
             .unwrap_or_else(|| LakehouseError::metadata(format!("column `{name}`"), error))
-    })
-}
-
-/// The first type at or below `path` that the library does not know.
-fn unknown_type(json: &Json, path: &str) -> Option<LakehouseError> {
-    let below = |json: &Json, name: &str| unknown_type(json, &format!("{path}.{name}"));
-    let type_name = match json.as_str().or(json["type"].as_str())? {
-        "struct" => {
-            let mut fields = json["fields"].as_array()?.iter();
-            return fields.find_map(|it| below(&it["type"], it["name"].as_str()?));
-        }
-        "list" | "map" => {
-            let mut parts = ["element", "key", "value"].into_iter();
-            return parts.find_map(|part| below(json.get(part)?, part));
-        }
-        _ if Type::deserialize(json).is_ok() => return None,
-        other => other,
-    };
-    Some(LakehouseError::UnsupportedType {
-        column: path.into(),
-        type_name: type_name.into(),
     })
 }
 

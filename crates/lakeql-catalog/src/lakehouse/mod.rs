@@ -5,7 +5,11 @@ mod error;
 #[cfg(any(feature = "delta", feature = "iceberg"))]
 pub(crate) mod history;
 mod type_profile;
+#[cfg(any(feature = "delta", feature = "iceberg"))]
+mod unknown_type;
 
 pub use allowed_roots::AllowedRoots;
 pub use error::LakehouseError;
 pub use type_profile::TypeProfile;
+#[cfg(any(feature = "delta", feature = "iceberg"))]
+pub(crate) use unknown_type::unknown_type;

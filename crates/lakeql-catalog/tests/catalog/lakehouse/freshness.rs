@@ -26,6 +26,7 @@ const WRITERS: [fn(&Path) -> Result<Append>; 2] = [
     },
     |folder| {
         let mut table = iceberg_like(folder, &ids([]), 2)?;
+        table.metadata["table-uuid"] = uuid::Uuid::new_v4().to_string().into();
         Ok(Box::new(move |frames| {
             frames
                 .iter()

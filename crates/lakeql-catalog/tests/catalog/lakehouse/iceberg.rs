@@ -157,7 +157,7 @@ fn every_transform_skips_files_that_have_no_column_bounds() -> Result {
     let cases = [
         ("identity", texts.clone()),
         ("truncate[2]", texts.clone()),
-        ("truncate[2]", texts.cast(&DataType::Binary)?),
+        ("bucket[1000]", texts.cast(&DataType::Binary)?),
         ("truncate[10]", numbers.clone()),
         ("truncate[100]", numbers.cast(&DataType::Decimal(9, 2))?),
         ("bucket[1000]", numbers.clone()),
