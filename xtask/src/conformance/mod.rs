@@ -2,7 +2,7 @@
 
 mod csv_spectrum;
 mod parquet;
-mod tables;
+pub mod tables;
 
 use std::path::{Path, PathBuf};
 

@@ -102,7 +102,7 @@ fn check_pruning(table: &dyn Table, rows: &DataFrame) -> Result {
     Ok(())
 }
 
-pub(super) fn compare(what: &str, found: &DataFrame, expected: &DataFrame) -> Result {
+pub fn compare(what: &str, found: &DataFrame, expected: &DataFrame) -> Result {
     let (found, expected) = (sorted_rows(found)?, sorted_rows(expected)?);
     if found.len() != expected.len() {
         return Err(format!("{what} number {}, not {}", found.len(), expected.len()).into());

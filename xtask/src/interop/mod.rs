@@ -1,5 +1,7 @@
 //! Runs lakeql against real servers, which it starts on loopback and stops again.
 
+mod catalogs;
+mod postgres;
 mod s3;
 mod seaweed;
 
@@ -9,13 +11,23 @@ use crate::Result;
 
 type Check = fn(&Args) -> Result;
 
-const CHECKS: &[(&str, Check)] = &[("s3", s3::check)];
+const CHECKS: &[(&str, Check)] = &[
+    ("s3", s3::check),
+    ("rest", catalogs::check_rest),
+    ("postgres", catalogs::check_postgres),
+];
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The SeaweedFS program.
     #[arg(long, default_value = "weed")]
     weed: PathBuf,
+    /// The folder of PostgreSQL's `initdb` and `pg_ctl`, if they are not on the path.
+    #[arg(long)]
+    postgres: Option<PathBuf>,
+    /// A Python that has the packages of `xtask/interop/requirements.txt`.
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
     /// Run only the checks whose name contains this text.
     #[arg(long, default_value = "", hide_default_value = true)]
     only: String,

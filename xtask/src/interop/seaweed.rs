@@ -106,6 +106,11 @@ impl Seaweed {
         format!("http://127.0.0.1:{}", self.ports[0])
     }
 
+    /// The URL of the REST catalog.
+    pub fn catalog_uri(&self) -> String {
+        format!("http://127.0.0.1:{}", self.ports[1])
+    }
+
     /// The endpoint and a region, with the credentials that may do everything.
     pub fn storage_options(&self) -> StorageOptions {
         StorageOptions::new()

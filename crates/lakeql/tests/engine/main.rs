@@ -4,6 +4,7 @@ mod binding;
 mod catalogs;
 mod confinement;
 mod lake;
+mod lakehouse;
 mod layering;
 mod mutated_sql;
 mod registration;

@@ -93,11 +93,12 @@ fn an_avro_file_cut_between_blocks_is_noticed() -> Result {
 fn random_damage_to_metadata_never_panics() -> Result {
     let root = tempdir()?;
     let mut random = StdRng::seed_from_u64(5);
+    let cases = std::env::var("LAKEQL_FUZZ_CASES").map_or(Ok(500), |it| it.parse())?;
     let mut refused = 0;
     for folder in both_tables(root.path())? {
         let mut files = contents(&folder)?;
         files.retain(|it| it.0.extension().is_some_and(|it| it != "parquet"));
-        for _ in 0..250 {
+        for _ in 0..cases / 2 {
             let (file, bytes) = &files[random.random_range(0..files.len())];
             let mut damaged = bytes.clone();
             // The records of an Avro file come after a long header.
@@ -110,7 +111,10 @@ fn random_damage_to_metadata_never_panics() -> Result {
             fs::write(file, bytes)?;
         }
     }
-    assert!(refused > 50, "only {refused} of the changes were noticed");
+    assert!(
+        refused > cases / 10,
+        "only {refused} of the changes were noticed"
+    );
     Ok(())
 }
 
