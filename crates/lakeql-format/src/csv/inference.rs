@@ -20,6 +20,8 @@ pub(super) struct FileProfile {
     pub columns: Vec<Profile>,
     /// The malformed rows that were left out.
     pub skipped: u64,
+    pub repeats_header: bool,
+    pub ends_in_total: bool,
 }
 
 impl FileProfile {
@@ -33,6 +35,8 @@ impl FileProfile {
             .zip(&other.columns)
             .for_each(|(own, other)| own.merge(other));
         self.skipped += other.skipped;
+        self.repeats_header |= other.repeats_header;
+        self.ends_in_total |= other.ends_in_total;
     }
 }
 
@@ -92,17 +96,7 @@ pub(super) fn settle(
             });
         }
         placed.push((location, places));
-        if layout.skips_fields {
-            let lines = layout.skipped_lines;
-            warnings.push(format!("{location}: the header is on line {}, and the lines above it are left out; set `skip` to choose", lines + 1));
-        }
-        if profile.skipped > 0 {
-            let plural = if profile.skipped == 1 { "" } else { "s" };
-            warnings.push(format!(
-                "{location}: skipped {} malformed row{plural}",
-                profile.skipped
-            ));
-        }
+        warnings.extend(remarks(layout, profile).map(|it| format!("{location}: {it}")));
     }
     if must_overlap {
         check_overlap(placed.iter().map(|(file, places)| (*file, &places[..])))?;
@@ -166,6 +160,27 @@ pub(super) fn settle(
         options,
         warnings,
     })
+}
+
+/// What a reader of the file should know of its rows.
+fn remarks(layout: &Layout, profile: &FileProfile) -> impl Iterator<Item = String> {
+    let (line, skipped) = (layout.skipped_lines + 1, profile.skipped);
+    let plural = if skipped == 1 { "" } else { "s" };
+    let remarks = [
+        layout.skips_fields.then(|| {
+            format!(
+                "the lines above the header, on line {line}, are left out; set `skip` to choose"
+            )
+        }),
+        (skipped > 0).then(|| format!("skipped {skipped} malformed row{plural}")),
+        profile
+            .repeats_header
+            .then(|| "a row repeats the header, and is read as data".into()),
+        profile
+            .ends_in_total
+            .then(|| "the last row looks like a total, and is read as data".into()),
+    ];
+    remarks.into_iter().flatten()
 }
 
 /// One reading for all the files if there is one. Else each file may spell the type its own way.

@@ -54,9 +54,22 @@ impl Framing for Layout {
         {
             return Some(line);
         }
+        // A short search nearly always settles it.
+        let near = &rest[..rest.len().min(1024)];
+        Some(
+            line + self
+                .agreed_start(near)
+                .or_else(|| self.agreed_start(rest))
+                .unwrap_or(0),
+        )
+    }
+}
+
+impl Layout {
+    fn agreed_start(&self, text: &[u8]) -> Option<usize> {
         let (mut outside, mut inside) = (Tokens::default(), Tokens::default());
-        self.syntax.split(rest, false, &mut outside);
-        self.syntax.split_quoted(rest, &mut inside);
+        self.syntax.split(text, false, &mut outside);
+        self.syntax.split_quoted(text, &mut inside);
         let starts = |tokens: &Tokens| {
             let starts = tokens.records.iter().skip(1).map(|it| tokens.start(it));
             starts
@@ -64,9 +77,8 @@ impl Framing for Layout {
                 .collect::<Vec<_>>()
         };
         let if_outside = starts(&outside);
-        let agreed = starts(&inside)
+        starts(&inside)
             .into_iter()
-            .find(|it| if_outside.binary_search(it).is_ok());
-        Some(line + agreed.unwrap_or(0))
+            .find(|it| if_outside.binary_search(it).is_ok())
     }
 }

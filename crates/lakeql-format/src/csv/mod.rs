@@ -83,8 +83,12 @@ impl TextFormat for Csv {
                     }
                     if let Some(cell) = rows.cell(row, at) {
                         column.observe(&cell, &self.spelling);
+                        profile.repeats_header |= column.is_text() && is_header(rows, row, layout);
                     }
                 }
+            }
+            if let Some(last) = rows.records.last().filter(|_| block.is_last) {
+                profile.ends_in_total = is_total(rows, last);
             }
             Ok(())
         })?;
@@ -123,11 +127,12 @@ impl TextFormat for Csv {
                     .collect();
             }
             for ((at, value_type), builder) in sources.iter().flatten().zip(&mut builders) {
-                for row in rows.records {
-                    if !builder.push(rows.cell(row, *at).as_deref()) {
-                        return Err(misfit(rows, row, *at, &layout.names[*at], value_type));
-                    }
-                }
+                let filled = builder.extend(
+                    rows.records,
+                    #[inline(always)]
+                    |row| rows.cell(row, *at),
+                );
+                filled.map_err(|row| misfit(rows, row, *at, &layout.names[*at], value_type))?;
             }
             check_blank(rows, &plan.blank)
         })?;
@@ -143,6 +148,31 @@ impl TextFormat for Csv {
             .collect();
         Ok((tally.rows, values.map_err(|error| Flaw::new(0, error))?))
     }
+}
+
+fn is_header(rows: &Rows<'_>, row: &tokenizer::Record, layout: &Layout) -> bool {
+    let mut names = layout.names.iter().enumerate();
+    layout.has_header && names.all(|(at, name)| rows.field(row, at).0.trim() == name.as_str())
+}
+
+/// Whether a row has the label that reports give to their sums.
+fn is_total(rows: &Rows<'_>, row: &tokenizer::Record) -> bool {
+    const LABELS: [&str; 7] = [
+        "total",
+        "totals",
+        "grand total",
+        "sum",
+        "summe",
+        "gesamt",
+        "totale",
+    ];
+    let label = (0..row.fields as usize)
+        .find_map(|at| rows.cell(row, at))
+        .unwrap_or_default();
+    row.fields > 1
+        && LABELS
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(label.trim_matches([' ', ':'])))
 }
 
 fn misfit(

@@ -39,6 +39,17 @@ impl<'a> Rows<'a> {
     /// The value in a row's field, or nothing for NULL.
     #[inline(always)]
     pub fn cell(&self, row: &Record, at: usize) -> Option<Cow<'a, str>> {
+        if self.null.is_empty() && !self.syntax.trim && at < row.fields as usize {
+            let bounds = &self.tokens.starts[row.first as usize + at..][..2];
+            let text = self.text.get(bounds[0] as usize..bounds[1] as usize - 1)?;
+            if Some(*text.as_bytes().first()?) != self.syntax.quote {
+                return Some(text.into());
+            }
+        }
+        self.any_cell(row, at)
+    }
+
+    fn any_cell(&self, row: &Record, at: usize) -> Option<Cow<'a, str>> {
         let (text, is_quoted) = self.field(row, at);
         let is_token = || self.null.iter().any(|token| *token == text.trim_ascii());
         let is_null = (text.is_empty() || is_token()) && (!is_quoted || self.quoted_nulls);
@@ -54,6 +65,12 @@ impl<'a> Rows<'a> {
     /// Whether the row holds nothing but delimiters and spaces.
     #[inline]
     pub fn is_blank(&self, row: &Record) -> bool {
+        let first = self.text.as_bytes().get(self.tokens.start(row));
+        if first.is_some_and(|&it| {
+            it > b' ' && it != self.syntax.delimiter && Some(it) != self.syntax.quote
+        }) {
+            return false;
+        }
         (0..row.fields as usize).all(|at| match self.field(row, at) {
             (text, true) => text.is_empty() && self.quoted_nulls,
             (text, false) => text.trim_ascii_start().is_empty(),

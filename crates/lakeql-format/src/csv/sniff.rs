@@ -228,7 +228,8 @@ impl<'a> Reading<'a> {
         let mut fields = fields.map(|at| {
             &self.text[starts[at as usize] as usize..starts[at as usize + 1] as usize - 1]
         });
-        self.width() > 1 && fields.all(|it| it.is_empty() || it.starts_with(' '))
+        fields.clone().next().is_some_and(|it| it.starts_with(' '))
+            && fields.all(|it| it.is_empty() || it.starts_with([' ', '"']))
     }
 
     /// Greater is better: splitting the header, splitting more rows alike, into more columns.

@@ -64,8 +64,7 @@ struct Lane([i8x32; 2]);
 impl Lane {
     #[inline(always)]
     fn new(bytes: &[u8; 64]) -> Self {
-        let half = |start: usize| i8x32::new(std::array::from_fn(|at| bytes[start + at] as i8));
-        Self([half(0), half(32)])
+        Self(bytemuck::cast(*bytes))
     }
 
     /// One bit for each byte that equals `byte`.
@@ -95,14 +94,10 @@ impl Syntax {
         // The vector stays longer than its `count` entries, so that a lane can write eight at once.
         let (mut count, mut first) = (1, 0);
         let (mut escaped, mut opened) = (usize::MAX, 0);
-        let mut base = 0;
+        let (mut base, mut last) = (0, [0; 64]);
+        last[..text.len() % 64].copy_from_slice(&text[text.len() / 64 * 64..]);
         while base < text.len() && (base < WINDOW || tokens.len == 0) {
-            let lane = match text[base..].first_chunk() {
-                Some(bytes) => Lane::new(bytes),
-                None => Lane::new(&std::array::from_fn(|at| {
-                    text.get(base + at).copied().unwrap_or(0)
-                })),
-            };
+            let lane = Lane::new(text[base..].first_chunk().unwrap_or(&last));
             let mut breaks = lane.find(b'\n') | lane.find(b'\r');
             let mut marks = self.quote.map_or(0, |it| lane.find(it));
             if let Some(escape) = self.escape {

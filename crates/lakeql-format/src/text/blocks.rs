@@ -12,8 +12,10 @@ use super::file::Decoded;
 use super::{Block, Flaw, Framing, TextFile};
 use crate::FormatError;
 
-/// About how much text a step holds.
-pub(super) const STEP_BYTES: u64 = 4 << 20;
+/// About how much text a step holds: little enough to be parsed while it is in the cache.
+pub(super) const STEP_BYTES: u64 = 1 << 20;
+/// A step of remote text is worth a request.
+const REMOTE_STEP_BYTES: u64 = 8 << 20;
 /// How much text is first searched for the start of a record.
 const RESUME_BYTES: u64 = 32 << 10;
 
@@ -99,7 +101,8 @@ impl<L: Framing> Blocks<L> {
     pub fn new(opened: Arc<Opened<L>>, in_order: bool) -> Self {
         let step_size = match opened.expansion > 1.0 {
             true => ((STEP_BYTES as f64 / opened.expansion) as u64).clamp(1 << 10, 512 << 10),
-            false => STEP_BYTES,
+            false if opened.file.unit.location.is_local() => STEP_BYTES,
+            false => REMOTE_STEP_BYTES,
         };
         let steps = opened.file.unit.size.div_ceil(step_size).max(1) as usize;
         let access = match in_order || !opened.can_resume() {
@@ -195,7 +198,8 @@ impl<L: Framing> Blocks<L> {
         };
         let mut blocks = Vec::new();
         while let Some(text) = cursor.text.as_mut().filter(|it| it.consumed() < goal) {
-            let (full, mut is_last) = (cursor.pending.len() + STEP_BYTES as usize, false);
+            // Doubling keeps the search for the end of a long record linear.
+            let (full, mut is_last) = (cursor.pending.len() * 2 + STEP_BYTES as usize, false);
             cursor
                 .pending
                 .reserve(self.opened.text_size().min(STEP_BYTES) as usize + PIECE);

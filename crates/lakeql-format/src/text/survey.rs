@@ -208,12 +208,13 @@ fn layout<F: TextFormat>(format: &F, file: &TextFile) -> Result<F::Layout, Forma
     let (limit, mut len) = (format.options().record_limit, HEAD_BYTES);
     loop {
         let head = file.head(len)?;
-        if let Some(at) = memchr::memchr(0, &head[..head.len().min(256)])
-            .filter(|_| format.options().encoding.is_none())
+        let start = &head[..head.len().min(256)];
+        if memchr::memchr_iter(0, start).count() * 8 > start.len()
+            && format.options().encoding.is_none()
         {
             let reason =
                 "it holds NUL bytes; if it is UTF-16 text, set `encoding=utf-16le` or `utf-16be`";
-            return Err(file.malformed(0, Flaw::new(at, reason)));
+            return Err(file.malformed(0, Flaw::new(0, reason)));
         }
         match format.layout(&head, head.len() < len) {
             Ok(Some(layout)) => return Ok(layout),

@@ -1,27 +1,26 @@
 //! Builds a typed column from text, and refuses any value that the type would change.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use polars::prelude::{DataType, PlSmallStr, PolarsResult, Series, TimeUnit};
-use polars_arrow::array::MutableArray;
-use polars_arrow::array::{
-    Array, MutableBinaryViewArray, MutableBooleanArray, MutablePrimitiveArray,
-};
+use polars_arrow::array::{Array, MutableArray, MutableBooleanArray};
 
-use super::moment::{Moment, parse_time};
+use super::arrays::{Nullable, Texts};
+use super::moment::{Moment, iso_days, parse_time};
 use super::number::{Numeral, short_double, short_integer, special_double};
 use super::{Spelling, ValueType};
 
 enum Values {
-    Text(MutableBinaryViewArray<str>),
+    Text(Texts),
     Boolean(MutableBooleanArray),
-    Integer(MutablePrimitiveArray<i64>),
+    Integer(Nullable<i64>),
     /// Decimals by their scale, and the integers that are not `BIGINT`, within their range.
-    Scaled(MutablePrimitiveArray<i128>, usize, RangeInclusive<i128>),
-    Double(MutablePrimitiveArray<f64>),
-    Date(MutablePrimitiveArray<i32>),
-    Time(MutablePrimitiveArray<i64>),
-    Timestamp(MutablePrimitiveArray<i64>, TimeUnit, bool),
+    Scaled(Nullable<i128>, usize, RangeInclusive<i128>),
+    Double(Nullable<f64>),
+    Date(Nullable<i32>),
+    Time(Nullable<i64>),
+    Timestamp(Nullable<i64>, TimeUnit, bool),
 }
 
 pub(crate) struct ColumnBuilder<'a> {
@@ -37,9 +36,8 @@ struct Reader<'a> {
 
 impl<'a> ColumnBuilder<'a> {
     pub fn new(value_type: &'a ValueType, spelling: &'a Spelling, rows: usize) -> Self {
-        let scaled =
-            |scale, range| Values::Scaled(MutablePrimitiveArray::with_capacity(rows), scale, range);
-        let integers = || MutablePrimitiveArray::with_capacity(rows);
+        let scaled = |scale, range| Values::Scaled(Nullable::new(rows), scale, range);
+        let integers = || Nullable::new(rows);
         let limit =
             |limit: PolarsResult<polars::prelude::Scalar>| limit.ok()?.value().extract::<i128>();
         let values = match &value_type.dtype {
@@ -53,11 +51,11 @@ impl<'a> ColumnBuilder<'a> {
                 0,
                 limit(dtype.min()).unwrap_or(0)..=limit(dtype.max()).unwrap_or(i128::MAX),
             ),
-            dtype if dtype.is_float() => Values::Double(MutablePrimitiveArray::with_capacity(rows)),
-            DataType::Date => Values::Date(MutablePrimitiveArray::with_capacity(rows)),
+            dtype if dtype.is_float() => Values::Double(Nullable::new(rows)),
+            DataType::Date => Values::Date(Nullable::new(rows)),
             DataType::Time => Values::Time(integers()),
             DataType::Datetime(unit, zone) => Values::Timestamp(integers(), *unit, zone.is_some()),
-            _ => Values::Text(MutableBinaryViewArray::with_capacity(rows)),
+            _ => Values::Text(Texts::new(rows)),
         };
         let reader = Reader {
             value_type,
@@ -66,64 +64,78 @@ impl<'a> ColumnBuilder<'a> {
         Self { values, reader }
     }
 
-    /// Appends a value or NULL. Says whether it fits; one that does not is appended as NULL.
-    #[inline(always)]
+    /// Appends a value or NULL, and says whether it fits.
     pub fn push(&mut self, text: Option<&str>) -> bool {
+        self.extend(&[text], |text| text.map(Cow::from)).is_ok()
+    }
+
+    /// Appends the text of each item, or NULL. Stops at the first that does not fit.
+    #[inline]
+    pub fn extend<'i, 't, T>(
+        &mut self,
+        items: &'i [T],
+        text_of: impl Fn(&T) -> Option<Cow<'t, str>>,
+    ) -> Result<(), &'i T> {
         let reader = self.reader;
+        // One loop for each type, with the commonest spelling tried first.
         macro_rules! append {
-            ($values:ident, $parse:expr) => {{
-                let value = text.and_then($parse);
-                $values.push(value);
-                value.is_some() || reader.is_blank(text)
-            }};
+            ($values:ident, $parse:expr) => {
+                for item in items {
+                    let text = text_of(item);
+                    let value = text.as_deref().and_then($parse);
+                    if value.is_none() && !reader.is_blank(text.as_deref()) {
+                        return Err(item);
+                    }
+                    $values.push(value);
+                }
+            };
         }
+        let (spelling, mark) = (reader.spelling, reader.value_type.numbers.mark);
         match &mut self.values {
             Values::Text(values) => {
-                values.push(text);
-                true
+                for item in items {
+                    values.push(text_of(item).as_deref());
+                }
             }
-            Values::Boolean(values) => {
-                append!(values, |it| reader
-                    .spelling
-                    .boolean(reader.spelling.trim(it)))
+            Values::Boolean(values) => append!(values, |it| spelling.boolean(spelling.trim(it))),
+            Values::Integer(values) => {
+                append!(values, |it| short_integer(it)
+                    .or_else(|| reader.integer(it)))
             }
-            Values::Integer(values) => append!(values, |it| {
-                short_integer(it).or_else(|| reader.scaled(it, 0)?.try_into().ok())
-            }),
             Values::Scaled(values, scale, range) => {
                 append!(values, |it| reader
                     .scaled(it, *scale)
                     .filter(|it| range.contains(it)))
             }
-            Values::Double(values) => append!(values, |it| {
-                let short = short_double(it, reader.value_type.numbers.mark);
-                short.map(|it| it.0).or_else(|| reader.double(it))
+            Values::Double(values) => append!(values, |it| match short_double(it, mark) {
+                Some((value, _)) => Some(value),
+                None => reader.double(it),
             }),
-            Values::Date(values) => append!(values, |it| {
-                let moment = reader.moment(it)?;
-                let is_midnight = moment.nanos == Some(0) && moment.offset.is_none();
-                let fits = moment.nanos.is_none() || is_midnight && reader.value_type.is_declared;
-                fits.then_some(moment.days)
+            Values::Date(values) => append!(values, |it| match iso_days(it.as_bytes()) {
+                Some(days) if spelling.formats.is_empty() => Some(days),
+                _ => reader.date(it),
             }),
-            Values::Time(values) => append!(values, |it| parse_time(reader.spelling.trim(it))),
+            Values::Time(values) => append!(values, |it| parse_time(spelling.trim(it))),
             Values::Timestamp(values, unit, is_zoned) => append!(values, |it| {
                 let moment = reader.moment(it)?;
                 let fits = moment.offset.is_some() == *is_zoned || reader.value_type.is_declared;
                 moment.ticks(*unit).filter(|_| fits)
             }),
         }
+        Ok(())
     }
 
     pub fn finish(self, name: PlSmallStr) -> PolarsResult<Series> {
         let dtype = &self.reader.value_type.dtype;
         let array: Box<dyn Array> = match self.values {
-            Values::Text(values) => values.freeze().boxed(),
+            Values::Text(values) => values.finish()?,
             Values::Boolean(mut values) => values.as_box(),
-            Values::Integer(mut values) | Values::Time(mut values) => values.as_box(),
-            Values::Timestamp(mut values, ..) => values.as_box(),
-            Values::Scaled(mut values, ..) => values.as_box(),
-            Values::Double(mut values) => values.as_box(),
-            Values::Date(mut values) => values.as_box(),
+            Values::Integer(values) | Values::Time(values) | Values::Timestamp(values, ..) => {
+                values.finish()
+            }
+            Values::Scaled(values, ..) => values.finish(),
+            Values::Double(values) => values.finish(),
+            Values::Date(values) => values.finish(),
         };
         let physical = Series::from_arrow(name, array)?;
         match dtype {
@@ -152,6 +164,17 @@ impl Reader<'_> {
         self.numeral(text, |it, _| {
             it.scaled(scale).filter(|_| may_have_mark || !it.has_mark)
         })
+    }
+
+    fn integer(&self, text: &str) -> Option<i64> {
+        self.scaled(text, 0)?.try_into().ok()
+    }
+
+    fn date(&self, text: &str) -> Option<i32> {
+        let moment = self.moment(text)?;
+        let is_midnight = moment.nanos == Some(0) && moment.offset.is_none();
+        let fits = moment.nanos.is_none() || is_midnight && self.value_type.is_declared;
+        fits.then_some(moment.days)
     }
 
     fn double(&self, text: &str) -> Option<f64> {

@@ -1,5 +1,6 @@
 //! Typed values from text: what a column could be, and reading it as that.
 
+mod arrays;
 mod builder;
 mod moment;
 mod number;

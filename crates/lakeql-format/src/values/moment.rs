@@ -99,6 +99,22 @@ impl Moment {
     }
 }
 
+/// The days since the epoch of `YYYY-MM-DD`.
+#[inline(always)]
+pub(super) fn iso_days(text: &[u8]) -> Option<i32> {
+    let &[a, b, c, d, b'-', e, f, b'-', g, h] = text else {
+        return None;
+    };
+    let digits = u64::from_le_bytes([a, b, c, d, e, f, g, h]) ^ 0x3030_3030_3030_3030;
+    if (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080 != 0 {
+        return None;
+    }
+    // Each pair of digits becomes its value, in the pair's first byte.
+    let [century, _, year, _, month, _, day, _] = (digits * 10 + (digits >> 8)).to_le_bytes();
+    let year = i32::from(century) * 100 + i32::from(year);
+    Some(NaiveDate::from_ymd_opt(year, month.into(), day.into())?.to_epoch_days())
+}
+
 /// Nanoseconds since midnight. `3:16` is more often a verse or a score, so it is refused.
 pub(super) fn parse_time(text: &str) -> Option<i64> {
     let mut rest = Rest(text.as_bytes());
@@ -144,23 +160,13 @@ impl<'a> Rest<'a> {
 
     #[inline]
     fn iso_date(&mut self) -> Option<Moment> {
-        let (&[a, b, c, d, b'-', e, f, b'-', g, h], rest) = self.0.split_first_chunk()? else {
-            return None;
-        };
-        let digits = [a, b, c, d, e, f, g, h];
-        digits
-            .iter()
-            .fold(true, |all, it| all & it.is_ascii_digit())
-            .then_some(())?;
-        let moment = Moment::on(
-            value_of(&digits[..4]),
-            value_of(&digits[4..6]),
-            value_of(&digits[6..]),
-        )?;
+        let (date, rest) = self.0.split_at_checked(10)?;
+        let days = iso_days(date)?;
         self.0 = rest;
         Some(Moment {
+            days,
             is_iso: true,
-            ..moment
+            ..Moment::default()
         })
     }
 

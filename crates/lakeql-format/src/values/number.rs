@@ -42,9 +42,10 @@ impl NumberStyle {
     /// The number with a point and no grouping, unless `text` breaks this style.
     #[inline]
     pub(super) fn plain(self, text: &str) -> Option<Cow<'_, str>> {
-        match self == Self::PLAIN {
-            true => Some(text.into()),
-            false => self.respell(text),
+        match text.strip_prefix('−') {
+            Some(size) => Some(format!("-{}", self.respell(size)?).into()),
+            None if self == Self::PLAIN => Some(text.into()),
+            None => self.respell(text),
         }
     }
 
@@ -151,6 +152,19 @@ impl<'a> Numeral<'a> {
             .chain(std::iter::repeat_n(b'0', padding))
             .try_fold(0, append)
     }
+}
+
+/// Whether text is a number in a spreadsheet's dress: `$12`, `12,5 %`, `(7.25)` or `7.25-`.
+pub(super) fn is_dressed(text: &str) -> bool {
+    let inner = text.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    let bare = inner
+        .unwrap_or(text)
+        .trim_matches(|it: char| "$€£¥₹%-".contains(it) || it.is_whitespace());
+    let is_figure = |it: char| {
+        it.is_numeric() && !it.is_alphabetic() || ".,'．，－".contains(it) || it.is_whitespace()
+    };
+    let is_plain = bare == text.trim_start_matches('-') && text.is_ascii();
+    !is_plain && bare.contains(char::is_numeric) && bare.chars().all(is_figure)
 }
 
 /// `NaN` or an infinity.

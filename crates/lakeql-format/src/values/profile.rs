@@ -3,8 +3,8 @@
 
 use polars::prelude::{DataType, TimeUnit, TimeZone};
 
-use super::moment::parse_time;
-use super::number::{DECIMAL_DIGITS, Numeral, short_double, special_double};
+use super::moment::{iso_days, parse_time};
+use super::number::{DECIMAL_DIGITS, Numeral, is_dressed, short_double, special_double};
 use super::{DateOrder, Grouping, NumberStyle, Spelling, ValueType};
 
 // The readings that are still possible. Each number style has three bits above these.
@@ -40,10 +40,13 @@ const BEYOND_NANOSECONDS: u16 = 1 << 7;
 const SLASHED_DATE: u16 = 1 << 8;
 const DOTTED_DATE: u16 = 1 << 9;
 const SHORT_YEAR: u16 = 1 << 10;
+const PLAIN_SPACE: u16 = 1 << 11;
+const DRESSED: u16 = 1 << 12;
 
 /// What programs and people write for a missing value.
-const PLACEHOLDERS: [&str; 10] = [
-    "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None", r"\N", "-", "?",
+const PLACEHOLDERS: [&str; 13] = [
+    "#DIV/0!", "#VALUE!", "#REF!", "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None", r"\N", "-",
+    "?",
 ];
 
 /// Why a column that looks typed is read as text.
@@ -53,6 +56,7 @@ pub(crate) enum Doubt {
     SpacedDigits,
     DateOrder,
     ShortYear,
+    DressedNumbers,
     Placeholder(&'static str),
 }
 
@@ -72,6 +76,7 @@ impl Doubt {
             Self::ShortYear => {
                 "its years have two digits; set `date_format`, such as `%m/%d/%y`".into()
             }
+            Self::DressedNumbers => "its numbers carry signs such as `$`, `%` or brackets; strip them with `replace`, or set its type to VARCHAR in `types`".into(),
             Self::Placeholder(token) => {
                 format!("it holds `{token}`; set `null={token}` if that means NULL")
             }
@@ -172,6 +177,12 @@ impl Profile {
                 self.seen |= POINT_OR_COMMA;
                 self.scale = self.scale.max(places);
             }
+        } else if self.possible & !MOMENTS == 0
+            && spelling.formats.is_empty()
+            // Further from the epoch, nanoseconds may not reach.
+            && iso_days(text.as_bytes()).is_some_and(|days| days.abs() < 100_000)
+        {
+            self.seen |= VALUE | UNZONED;
         } else if !text.is_empty() || spelling.strict {
             self.observe_any(text, spelling);
         }
@@ -197,6 +208,9 @@ impl Profile {
         {
             self.placeholder = Some(token);
             return;
+        }
+        if fitting == 0 && !spelling.strict && is_dressed(text) {
+            (fitting, self.seen) = (NUMBERS, self.seen | DRESSED);
         }
         self.possible &= fitting;
         self.seen |= VALUE;
@@ -264,6 +278,7 @@ impl Profile {
             self.width = self.width.max(numeral.whole.len());
             self.scale = self.scale.max(numeral.fraction.len());
             self.seen |= DIGITS | (u16::from(text.contains(['.', ','])) * POINT_OR_COMMA);
+            self.seen |= u16::from(text.contains(' ')) * PLAIN_SPACE;
             if style == NumberStyle::PLAIN && numeral.has_mark && numeral.fraction.len() != 3 {
                 // No other reading is possible, and every grouping agrees with this one.
                 return bits * EACH_POINT_STYLE;
@@ -314,6 +329,8 @@ impl Profile {
             self.decide_moment(spelling)?
         } else if self.possible & TIME != 0 {
             ValueType::inferred(DataType::Time)
+        } else if self.possible & NUMBERS != 0 && self.seen & DRESSED != 0 {
+            return Err(Doubt::DressedNumbers);
         } else {
             self.decide_number(hint, spelling)?
         };
@@ -381,7 +398,7 @@ impl Profile {
             }
         };
         // `030 123 456` has a leading zero, but `612 345 678` may be a phone number too.
-        if numbers.grouping == Grouping::Space && !is_punctuated && spelling.grouping.is_none() {
+        if self.seen & PLAIN_SPACE != 0 && !is_punctuated && spelling.grouping.is_none() {
             return Err(Doubt::SpacedDigits);
         }
         let dtype = if bits & INTEGER != 0 {

@@ -7,7 +7,7 @@ use polars::prelude::{AnyValue, Column, DataFrame};
 use rayon::prelude::*;
 
 /// The rows that one thread spells at a time.
-const TASK_ROWS: usize = 2048;
+const TASK_ROWS: usize = 1024;
 
 /// The text with control characters as escapes, so that it cannot steer a terminal.
 ///

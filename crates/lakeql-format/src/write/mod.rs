@@ -18,7 +18,7 @@ use destination::{Destination, Replacement};
 pub use options::{OutputFormat, TableStyle, WriteOptions};
 
 /// Large frames are encoded in slices of this many rows, which bounds the memory for bytes.
-const SLICE_ROWS: usize = 1 << 16;
+const SLICE_ROWS: usize = 1 << 14;
 
 /// A failure to write a result.
 #[derive(Debug, thiserror::Error)]

@@ -174,6 +174,28 @@ fn doubts_stay_text_and_name_their_option() {
 }
 
 #[test]
+fn what_looks_wrong_is_kept_with_a_warning() {
+    for (text, warning) in [
+        ("a\n$5\n$7.50\n", "signs such as `$`"),
+        ("a\n5\n(7.25)\n", "signs such as `$`"),
+        ("a,b\nx,1\nTotal:,1\n", "looks like a total"),
+        ("a,b\n1,2\na,b\n", "repeats the header"),
+    ] {
+        let (table, warnings) = with_warnings(|| csv(text));
+        assert!(
+            table.starts_with("a:str") && table.matches(" / ").count() == 2,
+            "{table}"
+        );
+        assert_has(&warnings, &[warning]);
+    }
+    let plain = with_warnings(|| csv("a,b,c\n−1.5,12\u{a0}000,1.2.3\n"));
+    assert_eq!(
+        plain,
+        ("a:f64|b:i64|c:str / -1.5|12000|1.2.3".into(), String::new())
+    );
+}
+
+#[test]
 fn malformed_rows_name_the_line() {
     for (text, parts) in [
         ("a,b\n1,2\n3\n", ["t.csv, line 3", "malformed_rows=pad"]),
