@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use wide::{CmpEq, i8x32};
+use crate::text::Lanes;
 
 /// About how much text is split at once, so that it is still in the cache when it is parsed.
 const WINDOW: usize = 96 << 10;
@@ -59,22 +59,6 @@ enum State {
     Comment,
 }
 
-struct Lane([i8x32; 2]);
-
-impl Lane {
-    #[inline(always)]
-    fn new(bytes: &[u8; 64]) -> Self {
-        Self(bytemuck::cast(*bytes))
-    }
-
-    /// One bit for each byte that equals `byte`.
-    #[inline(always)]
-    fn find(&self, byte: u8) -> u64 {
-        let half = |it: i8x32| u64::from(it.cmp_eq(i8x32::splat(byte as i8)).move_mask() as u32);
-        half(self.0[0]) | half(self.0[1]) << 32
-    }
-}
-
 impl Syntax {
     /// Splits about a window of `text`, and at least one record if there is a whole one. Only if
     /// `is_end` does the end of the text close a record.
@@ -94,10 +78,9 @@ impl Syntax {
         // The vector stays longer than its `count` entries, so that a lane can write eight at once.
         let (mut count, mut first) = (1, 0);
         let (mut escaped, mut opened) = (usize::MAX, 0);
-        let (mut base, mut last) = (0, [0; 64]);
-        last[..text.len() % 64].copy_from_slice(&text[text.len() / 64 * 64..]);
+        let (mut base, lanes) = (0, Lanes::new(text));
         while base < text.len() && (base < WINDOW || tokens.len == 0) {
-            let lane = Lane::new(text[base..].first_chunk().unwrap_or(&last));
+            let lane = lanes.at(base);
             let mut breaks = lane.find(b'\n') | lane.find(b'\r');
             let mut marks = self.quote.map_or(0, |it| lane.find(it));
             if let Some(escape) = self.escape {

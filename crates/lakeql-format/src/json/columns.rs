@@ -1,5 +1,8 @@
 //! Builds columns from the text of JSON values.
 
+use std::borrow::Cow;
+use std::cell::Cell;
+
 use indexmap::IndexMap;
 use polars::prelude::{
     DataType, Field, IntoSeries, ListChunked, PlSmallStr, Series, StructChunked,
@@ -62,15 +65,17 @@ impl JsonType {
             Self::Bare(value_type) | Self::Quoted(value_type) | Self::Declared(value_type) => {
                 let mut builder = ColumnBuilder::new(value_type, Spelling::strict(), values.len());
                 let takes_strings = value_type.dtype.is_string() || !matches!(self, Self::Bare(_));
-                for &value in values {
-                    let fits = match value {
-                        Some(quoted) if quoted.starts_with('"') => {
-                            takes_strings
-                                && string(quoted).is_some_and(|it| builder.push(Some(&it)))
-                        }
-                        bare => builder.push(bare),
-                    };
-                    fits.then_some(()).ok_or(value.unwrap_or(""))?;
+                let unreadable = Cell::new(None);
+                let filled = builder.extend(values, |value| match *value {
+                    Some(quoted) if quoted.starts_with('"') => {
+                        let text = string(quoted).filter(|_| takes_strings);
+                        unreadable.set(unreadable.get().or(text.is_none().then_some(quoted)));
+                        text
+                    }
+                    bare => bare.map(Cow::from),
+                });
+                if let Some(value) = unreadable.get().or(filled.err().copied().flatten()) {
+                    return Err(value);
                 }
                 builder.finish(name.clone())
             }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::text::{BYTE_ORDER_MARK, Flaw, Framing};
+use crate::text::{BYTE_ORDER_MARK, Flaw, Framing, Lanes};
 
 /// The column of records that are not objects.
 const VALUE_COLUMN: &str = "value";
@@ -149,6 +149,15 @@ fn malformed(text: &str, at: usize, error: &serde_json::Error) -> Flaw {
     Flaw::new(at + within, format!("the JSON is malformed: {reason}"))
 }
 
+/// The positions of the set bits.
+fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        bit
+    })
+}
+
 impl Framing for Layout {
     fn start(&self) -> u64 {
         self.start as u64
@@ -156,29 +165,34 @@ impl Framing for Layout {
 
     fn whole_records(&self, text: &[u8]) -> usize {
         let separator = if self.is_array { b',' } else { b'\n' };
-        let (mut depth, mut len, mut at) = (0isize, 0, 0);
-        while let Some(&byte) = text.get(at) {
-            at += 1;
-            match byte {
-                b'"' => {
-                    while let Some(&byte) = text.get(at) {
-                        at += 1 + usize::from(byte == b'\\');
-                        if byte == b'"' {
-                            break;
-                        }
-                    }
+        let (mut depth, mut len, lanes) = (0isize, 0, Lanes::new(text));
+        let (mut in_string, mut escaped) = (false, usize::MAX);
+        for base in (0..text.len()).step_by(64) {
+            let lane = lanes.at(base);
+            let mut quotes = lane.find(b'"');
+            if escaped == base {
+                quotes &= !1;
+            }
+            for bit in bits(lane.find(b'\\')) {
+                if base + bit != escaped {
+                    (escaped, quotes) = (base + bit + 1, quotes & !(2 << bit));
                 }
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => {
-                    depth -= 1;
-                    len = if depth == 0 && !self.is_array {
-                        at
-                    } else {
-                        len
-                    };
+            }
+            // Each bit becomes the parity of the quotes up to it.
+            let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |it, shift| it ^ it << shift);
+            let outside = if in_string { parity } else { !parity };
+            in_string = outside >> 63 == 0;
+
+            let brackets = lane.find(b'{') | lane.find(b'}') | lane.find(b'[') | lane.find(b']');
+            if depth > 0 && brackets & outside == 0 {
+                continue;
+            }
+            for at in bits((brackets | lane.find(separator)) & outside).map(|bit| base + bit) {
+                let byte = text[at];
+                depth += isize::from(matches!(byte, b'{' | b'[')) - isize::from(matches!(byte, b'}' | b']'));
+                if depth == 0 && (byte == separator || !self.is_array) {
+                    len = at + 1;
                 }
-                _ if byte == separator && depth == 0 => len = at,
-                _ => {}
             }
         }
         len

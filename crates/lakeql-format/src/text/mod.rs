@@ -3,6 +3,7 @@
 
 mod blocks;
 mod file;
+mod lanes;
 mod stream;
 mod survey;
 mod table;
@@ -13,6 +14,7 @@ use lakeql_source::Location;
 use polars::prelude::{PlSmallStr, Schema, Series};
 
 pub(crate) use file::TextFile;
+pub(crate) use lanes::Lanes;
 pub(crate) use table::TextTable;
 
 use crate::options::{parse_bool, parse_count};

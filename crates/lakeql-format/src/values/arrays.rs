@@ -2,8 +2,8 @@
 //! which is more than parsing most values does.
 
 use polars::prelude::PolarsResult;
-use polars_arrow::array::{Array, PrimitiveArray, Utf8ViewArray, View};
-use polars_arrow::bitmap::MutableBitmap;
+use polars_arrow::array::{Array, PrimitiveArray, Utf8Array};
+use polars_arrow::bitmap::{Bitmap, MutableBitmap};
 use polars_arrow::datatypes::ArrowDataType;
 use polars_arrow::types::NativeType;
 
@@ -24,10 +24,15 @@ impl<T: NativeType> Nullable<T> {
     #[inline(always)]
     pub fn push(&mut self, value: Option<T>) {
         if value.is_none() {
-            self.fill_validity();
-            self.validity.push(false);
+            self.mark_null();
         }
         self.values.push(value.unwrap_or_default());
+    }
+
+    /// Makes the next value NULL.
+    fn mark_null(&mut self) {
+        self.fill_validity();
+        self.validity.push(false);
     }
 
     fn fill_validity(&mut self) {
@@ -35,7 +40,7 @@ impl<T: NativeType> Nullable<T> {
             .extend_constant(self.values.len() - self.validity.len(), true);
     }
 
-    fn into_parts(mut self) -> (Vec<T>, Option<polars_arrow::bitmap::Bitmap>) {
+    fn into_parts(mut self) -> (Vec<T>, Option<Bitmap>) {
         if self.validity.is_empty() {
             return (self.values, None);
         }
@@ -51,48 +56,34 @@ impl<T: NativeType> Nullable<T> {
     }
 }
 
+/// Texts end to end, whose UTF-8 Polars then checks at once rather than value by value.
 pub(super) struct Texts {
-    views: Nullable<View>,
-    /// The texts that are too long to lie within a view. A block is well under 4 GiB.
-    long: Vec<u8>,
+    ends: Nullable<i64>,
+    bytes: Vec<u8>,
 }
 
 impl Texts {
     pub fn new(capacity: usize) -> Self {
-        Self {
-            views: Nullable::new(capacity),
-            long: Vec::new(),
-        }
+        Self { ends: Nullable::new(capacity + 1), bytes: Vec::with_capacity(capacity) }
     }
 
     #[inline(always)]
     pub fn push(&mut self, text: Option<&str>) {
-        let Some(bytes) = text.map(str::as_bytes) else {
-            return self.views.push(None);
-        };
-        let view = if bytes.len() <= View::MAX_INLINE_SIZE as usize {
-            let packed = bytes
-                .iter()
-                .rfold(0, |packed, byte| packed << 8 | u128::from(*byte));
-            View::from(packed << 32 | bytes.len() as u128)
-        } else {
-            let offset = self.long.len() as u32;
-            self.long.extend_from_slice(bytes);
-            View::new_from_bytes(bytes, 0, offset)
-        };
-        self.views.push(Some(view));
+        if text.is_none() {
+            self.ends.mark_null();
+        }
+        match text.unwrap_or("").as_bytes() {
+            [byte] => self.bytes.push(*byte),
+            bytes => self.bytes.extend_from_slice(bytes),
+        }
+        self.ends.values.push(self.bytes.len() as i64);
     }
 
     pub fn finish(mut self) -> PolarsResult<Box<dyn Array>> {
-        let (views, validity) = self.views.into_parts();
-        self.long.shrink_to_fit();
-        let buffers = (!self.long.is_empty())
-            .then(|| self.long.into())
-            .into_iter()
-            .collect();
-        Ok(
-            Utf8ViewArray::try_new(ArrowDataType::Utf8View, views.into(), buffers, validity)?
-                .boxed(),
-        )
+        let (mut offsets, validity) = self.ends.into_parts();
+        offsets.insert(0, 0);
+        self.bytes.shrink_to_fit();
+        let texts = Utf8Array::try_new(ArrowDataType::LargeUtf8, offsets.try_into()?, self.bytes.into(), validity);
+        Ok(texts?.boxed())
     }
 }
