@@ -39,4 +39,6 @@ pub use {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/discovery.md")]
+#[doc = include_str!("../../../docs/stores.md")]
 struct Manual;

@@ -179,7 +179,9 @@ impl Framing for Layout {
                 }
             }
             // Each bit becomes the parity of the quotes up to it.
-            let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |it, shift| it ^ it << shift);
+            let parity = [1, 2, 4, 8, 16, 32]
+                .iter()
+                .fold(quotes, |it, shift| it ^ it << shift);
             let outside = if in_string { parity } else { !parity };
             in_string = outside >> 63 == 0;
 
@@ -189,7 +191,8 @@ impl Framing for Layout {
             }
             for at in bits((brackets | lane.find(separator)) & outside).map(|bit| base + bit) {
                 let byte = text[at];
-                depth += isize::from(matches!(byte, b'{' | b'[')) - isize::from(matches!(byte, b'}' | b']'));
+                depth += isize::from(matches!(byte, b'{' | b'['))
+                    - isize::from(matches!(byte, b'}' | b']'));
                 if depth == 0 && (byte == separator || !self.is_array) {
                     len = at + 1;
                 }

@@ -20,7 +20,9 @@ impl<'a> Lanes<'a> {
     /// The lane that starts at `base`, a multiple of 64.
     #[inline(always)]
     pub fn at(&self, base: usize) -> Lane {
-        Lane(bytemuck::cast(*self.text[base..].first_chunk().unwrap_or(&self.last)))
+        Lane(bytemuck::cast(
+            *self.text[base..].first_chunk().unwrap_or(&self.last),
+        ))
     }
 }
 

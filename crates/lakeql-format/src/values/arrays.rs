@@ -64,7 +64,10 @@ pub(super) struct Texts {
 
 impl Texts {
     pub fn new(capacity: usize) -> Self {
-        Self { ends: Nullable::new(capacity + 1), bytes: Vec::with_capacity(capacity) }
+        Self {
+            ends: Nullable::new(capacity + 1),
+            bytes: Vec::with_capacity(capacity),
+        }
     }
 
     #[inline(always)]
@@ -83,7 +86,12 @@ impl Texts {
         let (mut offsets, validity) = self.ends.into_parts();
         offsets.insert(0, 0);
         self.bytes.shrink_to_fit();
-        let texts = Utf8Array::try_new(ArrowDataType::LargeUtf8, offsets.try_into()?, self.bytes.into(), validity);
+        let texts = Utf8Array::try_new(
+            ArrowDataType::LargeUtf8,
+            offsets.try_into()?,
+            self.bytes.into(),
+            validity,
+        );
         Ok(texts?.boxed())
     }
 }

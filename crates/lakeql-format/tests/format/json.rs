@@ -61,10 +61,15 @@ fn malformed_json_names_the_line() {
 
 #[test]
 fn a_long_array_is_cut_between_its_records() {
-    let texts: Vec<_> = (0..60_000).map(|it| format!("{}\"}},{{{}", "x".repeat(it % 67), "\\".repeat(it % 4))).collect();
+    let texts: Vec<_> = (0..60_000)
+        .map(|it| format!("{}\"}},{{{}", "x".repeat(it % 67), "\\".repeat(it % 4)))
+        .collect();
     let table = polars::df!("a" => texts).unwrap();
     let scratch = Scratch::new();
-    scratch.put("t.json", crate::scratch::encode(&table, lakeql_format::OutputFormat::Json));
+    scratch.put(
+        "t.json",
+        crate::scratch::encode(&table, lakeql_format::OutputFormat::Json),
+    );
     assert_eq!(rows(&*scratch.open("t.json", &[]).unwrap()).unwrap(), table);
 }
 
