@@ -5,6 +5,7 @@ mod conformance;
 mod fixtures;
 mod install;
 mod interop;
+mod oracle;
 
 use std::process::ExitCode;
 
@@ -27,6 +28,8 @@ enum Task {
     Install(install::Args),
     /// Reads lakes and catalogs from real servers, started on loopback.
     Interop(interop::Args),
+    /// Checks SQL answers against DuckDB's.
+    Oracle(oracle::Args),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Task::Fixtures(args) => fixtures::run(&args),
         Task::Install(args) => install::run(&args),
         Task::Interop(args) => interop::run(&args),
+        Task::Oracle(args) => oracle::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

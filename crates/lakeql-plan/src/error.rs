@@ -69,6 +69,33 @@ impl PlanError {
         self
     }
 
+    /// Offers those of `known` that are spelled much like `written`.
+    pub(crate) fn suggesting<'a>(
+        self,
+        written: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let written = written.to_lowercase();
+        let likeness = |name: &str| strsim::jaro_winkler(&written, &name.to_lowercase());
+        let mut near: Vec<_> = known
+            .into_iter()
+            .map(|name| (likeness(name), name))
+            .filter(|(likeness, _)| *likeness >= 0.75)
+            .collect();
+        near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+        near.dedup();
+        let near: Vec<_> = near
+            .iter()
+            .take(3)
+            .map(|(_, name)| format!("`{name}`"))
+            .collect();
+        if near.is_empty() {
+            self
+        } else {
+            self.with_help(format!("did you mean {}?", near.join(" or ")))
+        }
+    }
+
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self

@@ -1,8 +1,9 @@
 //! What a caller can give the planner beside the query.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use polars::prelude::Scalar;
+use polars::prelude::{DataFrame, Engine, LazyFrame, PolarsResult, Scalar};
 
 /// Values for `$1`, `?` and `$name`. They are bound as values and never become SQL text.
 #[derive(Clone, Debug, Default)]
@@ -32,14 +33,20 @@ impl Parameters {
     }
 }
 
+/// Runs a lazy frame to its end.
+pub type Collect = Arc<dyn Fn(LazyFrame) -> PolarsResult<DataFrame> + Send + Sync>;
+
 /// Settings for planning one query.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct PlanOptions {
     /// The values of the query's parameters.
     pub parameters: Parameters,
-    /// Whether to take shortcuts: moving filters, skipping files, ordering joins and answering
-    /// from metadata. Answers are the same either way; turn it off to check that.
+    /// Whether to take shortcuts: skipping files, filtering by join keys, ordering joins by
+    /// statistics and answering from metadata. Answers are the same either way; turn it off to
+    /// check that.
     pub optimize: bool,
+    /// Runs each stage before the last. Replace it to watch or to cancel them.
+    pub collect: Collect,
 }
 
 impl Default for PlanOptions {
@@ -47,6 +54,11 @@ impl Default for PlanOptions {
         Self {
             parameters: Parameters::new(),
             optimize: true,
+            collect: Arc::new(|frame| {
+                Ok(frame
+                    .collect_with_engine(Engine::Streaming)?
+                    .unwrap_single())
+            }),
         }
     }
 }

@@ -33,7 +33,7 @@ pub fn type_name(data_type: &DataType) -> String {
         DataType::Datetime(_, Some(_)) => "TIMESTAMP WITH TIME ZONE",
         DataType::Datetime(TimeUnit::Nanoseconds, None) => "TIMESTAMP_NS",
         DataType::Datetime(_, None) => "TIMESTAMP",
-        DataType::Duration(_) => "INTERVAL",
+        _ if crate::scalar::interval::is_interval(data_type) => "INTERVAL",
         DataType::Decimal(precision, scale) => return format!("DECIMAL({precision},{scale})"),
         DataType::List(item) => return format!("{}[]", type_name(item)),
         DataType::Array(item, width) => return format!("{}[{width}]", type_name(item)),

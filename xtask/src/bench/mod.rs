@@ -1,6 +1,6 @@
 //! Runs lakeql and its peers side by side on the same lakes, after checking that they agree.
 
-mod answers;
+pub mod answers;
 mod bucket;
 mod contestants;
 mod report;

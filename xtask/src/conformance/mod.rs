@@ -3,6 +3,7 @@
 mod csv_spectrum;
 mod parquet;
 pub mod tables;
+mod tpcds;
 
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,7 @@ const CORPORA: &[(&str, Check)] = &[
     ("corpus/parquet", parquet::check),
     ("corpus/delta", tables::check),
     ("corpus/iceberg", tables::check),
+    ("tpcds", tpcds::check),
 ];
 
 #[derive(clap::Args)]

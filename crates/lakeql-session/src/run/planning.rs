@@ -1,8 +1,10 @@
 //! Takes a query from the user's text to a plan, and errors from the plan back to that text.
 
+use std::sync::Arc;
+
 use lakeql_plan::{Plan, PlanErrorKind, PlanOptions, plan_query};
 use lakeql_sql::{QueryText, Rewrite, parse_query};
-use polars::prelude::{Expr, LazyFrame, PolarsError};
+use polars::prelude::{PolarsError, Schema};
 use sqlparser::ast::Query;
 
 use super::{Scope, Sql};
@@ -60,9 +62,11 @@ impl Sql {
 
     fn plan(&self, query: &Query, scope: &Scope, rewritten: &Rewrite) -> Result<Plan> {
         let _span = tracing::debug_span!("plan").entered();
+        let watched = self.clone();
         let options = PlanOptions {
             parameters: self.parameters.clone(),
             optimize: self.engine.0.options.optimize,
+            collect: Arc::new(move |frame| watched.collect_frame(frame)),
         };
         let mut plan = plan_query(query, scope, &options).map_err(|error| {
             let span = error.span.and_then(|span| rewritten.original_span(span));
@@ -71,7 +75,7 @@ impl Sql {
             let named = tables.find(|table| Some(&table.name) == error.table());
             error.at(span.or(named.map(|table| table.span.clone())))
         })?;
-        plan.frame = with_restored_headings(plan.frame, scope)?;
+        restore_headings(&mut plan, scope);
         Ok(plan)
     }
 }
@@ -94,16 +98,16 @@ fn as_scan_failure(error: &Error) -> Option<PolarsError> {
 }
 
 /// A subquery without an alias is headed by its own text, which names tables.
-fn with_restored_headings(mut frame: LazyFrame, scope: &Scope) -> Result<LazyFrame> {
-    let schema = frame.collect_schema()?;
-    if schema
-        .iter_names()
-        .all(|name| scope.restore(name) == name.as_str())
-    {
-        return Ok(frame);
+fn restore_headings(plan: &mut Plan, scope: &Scope) {
+    let columns = plan.schema.iter();
+    let restored: Schema = columns
+        .map(|(name, data_type)| (scope.restore(name).into(), data_type.clone()))
+        .collect();
+    if restored != *plan.schema {
+        let names = plan.schema.iter_names().zip(restored.iter_names());
+        let renamed =
+            names.map(|(old, new)| lakeql_table::exact_column(old.clone()).alias(new.clone()));
+        plan.frame = plan.frame.clone().select(renamed.collect::<Vec<_>>());
+        plan.schema = restored.into();
     }
-    let restored = |name: &polars::prelude::PlSmallStr| -> Expr {
-        lakeql_table::exact_column(name.clone()).alias(scope.restore(name))
-    };
-    Ok(frame.select(schema.iter_names().map(restored).collect::<Vec<_>>()))
 }

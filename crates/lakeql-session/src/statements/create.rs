@@ -6,7 +6,7 @@ use lakeql_name::TableName;
 use lakeql_plan::Parameters;
 use lakeql_sql::{Create, IfTaken, NameOrigin, ObjectKind, WrittenName, parse_query_without_spans};
 use lakeql_table::FrameTable;
-use polars::prelude::{LazyFrame, PlSmallStr};
+use polars::prelude::{PlSmallStr, Schema};
 
 use crate::run::Planned;
 use crate::tables::{Entry, Registry, View, name_taken};
@@ -38,7 +38,7 @@ impl Sql {
     }
 
     fn table(&self, planned: Planned, create: &Create) -> Result<Entry> {
-        let names = column_names(planned.plan.frame.clone(), create)?;
+        let names = column_names(&planned.plan.schema, create)?;
         let mut rows = self.collect_frame(planned.plan.frame)?;
         rows.set_column_names(&names)?;
         Ok(Entry::Memory {
@@ -69,7 +69,7 @@ fn view(planned: Planned, name: &TableName, create: &Create) -> Result<Entry> {
         let message = format!("the view `{name}` would read itself");
         return Err(Error::new(ErrorKind::Invalid, message).at(create.name.span.clone()));
     }
-    column_names(planned.plan.frame, create)?;
+    column_names(&planned.plan.schema, create)?;
     let tables = planned.rewritten.tables().iter();
     Ok(Entry::View(Arc::new(View {
         sql: create.query.sql().to_owned(),
@@ -80,8 +80,7 @@ fn view(planned: Planned, name: &TableName, create: &Create) -> Result<Entry> {
 }
 
 /// The query's column names, with the leading ones as the statement gives them.
-fn column_names(mut frame: LazyFrame, create: &Create) -> Result<Vec<PlSmallStr>> {
-    let schema = frame.collect_schema()?;
+fn column_names(schema: &Schema, create: &Create) -> Result<Vec<PlSmallStr>> {
     let (given, found) = (create.columns.len(), schema.len());
     let names = create.columns.iter().map(PlSmallStr::from);
     let names: Vec<_> = names

@@ -98,8 +98,8 @@ impl Sql {
         self.with_plan(
             query,
             || true,
-            |mut planned| {
-                let schema = planned.plan.frame.collect_schema()?;
+            |planned| {
+                let schema = planned.plan.schema;
                 let name = planned.rewritten.tables().first().map(|it| it.name.clone());
                 Ok(match planned.scope.only_table() {
                     Some(table) if is_source && table.schema() == schema => (name, table),

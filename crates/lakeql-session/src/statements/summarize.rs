@@ -15,8 +15,8 @@ impl Sql {
         self.with_plan(
             query,
             || true,
-            |mut planned| {
-                let schema = planned.plan.frame.collect_schema()?;
+            |planned| {
+                let schema = planned.plan.schema;
                 let mut wanted = vec![len().alias("count")];
                 for (at, (name, data_type)) in schema.iter().enumerate() {
                     let statistics = statistics(exact_column(name.clone()), data_type).into_iter();

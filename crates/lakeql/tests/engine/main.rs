@@ -9,5 +9,6 @@ mod layering;
 mod mutated_sql;
 mod registration;
 mod results;
+mod sql_files;
 mod statements;
 mod stress;
