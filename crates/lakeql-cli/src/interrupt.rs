@@ -1,5 +1,5 @@
 //! Ctrl-C: cancels the running statement, so that a half-written file is cleared away and the
-//! shell stays. With none running, or a second time, it ends the process.
+//! shell stays. Outside the shell, with none running or a second time, it ends the process.
 
 use lakeql::CancellationToken;
 use parking_lot::Mutex;
@@ -8,10 +8,11 @@ use crate::failure::INTERRUPTED;
 
 static RUNNING: Mutex<Option<CancellationToken>> = Mutex::new(None);
 
-pub fn start() {
+pub fn start(in_shell: bool) {
     // Without a handler, Ctrl-C still ends the process.
-    _ = ctrlc::set_handler(|| match RUNNING.lock().take() {
+    _ = ctrlc::set_handler(move || match RUNNING.lock().take() {
         Some(statement) => statement.cancel(),
+        None if in_shell => {}
         None => std::process::exit(INTERRUPTED.into()),
     });
 }

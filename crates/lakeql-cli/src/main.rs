@@ -59,7 +59,7 @@ fn run() -> Result<(), Failure> {
     // Leaked, since freeing a large lake's tables would only delay the exit.
     let engine = Box::leak(Box::new(Engine::with_options(settings.engine)));
     let found = lakes::register(engine, &settings.lakes)?;
-    interrupt::start();
+    interrupt::start(scripts.is_empty());
     let runner = Runner::new(engine.clone(), settings.output);
     if scripts.is_empty() {
         return shell::run(runner, &found);
