@@ -120,10 +120,30 @@ impl From<&lakeql::Error> for Failure {
             } else {
                 1
             },
-            help: error.help().map(str::to_owned),
+            help: error
+                .help()
+                .map(str::to_owned)
+                .or_else(|| how_to_set(error)),
             ..Self::new(error)
         }
     }
+}
+
+/// The formats' errors name the option that settles them, and only the command knows its flag.
+fn how_to_set(error: &lakeql::Error) -> Option<String> {
+    let message = error.to_string();
+    let (_, advice) = message.split_once("; set `")?;
+    let (key, value) = advice
+        .split('`')
+        .step_by(2)
+        .find_map(|it| it.split_once('='))?;
+    let table = error
+        .table()
+        .map_or("TABLE".to_owned(), ToString::to_string);
+    let option = format!("{table}:{key}={value}").replace('\'', r"'\''");
+    Some(format!(
+        "start lakeql with --read-option '{option}', or pass {key} => '{value}' to a read_ function"
+    ))
 }
 
 /// The text with its lines kept and every other control character made visible.

@@ -55,10 +55,10 @@ fn register_one(engine: &Engine, source: &Source, lakes: &Lakes) -> lakeql::Resu
 
 fn report(registration: &Registration, most_unclaimed: usize) {
     for skipped in &registration.skipped {
-        say(visible(&format!(
-            "skipped {}: {}",
-            skipped.path, skipped.reason
-        )));
+        say(visible(&match skipped.reason.contains(&skipped.path) {
+            true => format!("skipped: {}", skipped.reason),
+            false => format!("skipped: {}: {}", skipped.path, skipped.reason),
+        }));
     }
     for file in registration.unclaimed.iter().take(most_unclaimed) {
         say(visible(&format!("in no table: {file}")));

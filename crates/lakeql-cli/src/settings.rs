@@ -4,6 +4,7 @@ use std::io::{IsTerminal, stdout};
 use std::path::{Path, PathBuf};
 
 use lakeql::name::{NamePattern, NamePrefix};
+use lakeql::sql::parse_statement;
 use lakeql::{
     EngineOptions, Freshness, Location, OutputFormat, RegisterOptions, StorageOptions, TableName,
     WriteOptions,
@@ -74,6 +75,9 @@ impl Settings {
 }
 
 fn lake(text: &str) -> Result<Source, Failure> {
+    if text.contains(' ') && !Path::new(text).exists() && parse_statement(text).is_ok() {
+        return Err(Failure::usage("an argument is SQL, and no path").with_help("put -c before it"));
+    }
     let is_prefix = |prefix: &str| prefix.parse().is_ok_and(|it: NamePrefix| !it.is_empty());
     let (prefix, root) = match text.split_once('=') {
         Some((prefix, root)) if is_prefix(prefix) && !Path::new(text).exists() => {

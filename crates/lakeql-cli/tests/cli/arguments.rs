@@ -88,7 +88,7 @@ fn skip_reports_what_it_left_out() {
     );
     let run = folder.run(&["lake", "--on-error", "skip", "-c", "FROM eu.items"]);
     assert_eq!((run.status, run.out.as_str()), (0, "id\n1\n"));
-    assert_has(&run.err, &["skipped ", "deep.csv", "report.xlsx"]);
+    assert_has(&run.err, &["skipped: ", "deep.csv", "report.xlsx"]);
 }
 
 #[test]

@@ -28,6 +28,31 @@ fn what_cannot_be_found_or_read_is_named_with_status_1() {
 }
 
 #[test]
+fn the_help_of_an_error_gets_past_it() {
+    let folder = Folder::new();
+    folder.write("lake/my-data/2024 q1.csv", "a,b\n1,2\n3\n");
+    for sql in ["FROM my-data.x", "FROM 2024"] {
+        assert_has(
+            &folder.run(&["lake", "-c", sql]).failed(1),
+            &["needs double quotes"],
+        );
+    }
+    let sql = r#"SELECT sum(a) AS a FROM "2024 q1""#;
+    assert_has(&folder.run(&["lake", sql]).failed(2), &["put -c before it"]);
+    let option = r#""my-data"."2024 q1":malformed_rows=pad"#;
+    assert_has(
+        &folder.run(&["lake", "-c", sql]).failed(1),
+        &[&format!("--read-option '{option}'")],
+    );
+    assert_eq!(
+        folder
+            .run(&["lake", "--read-option", option, "-c", sql])
+            .ok(),
+        "a\n4\n"
+    );
+}
+
+#[test]
 fn a_script_stops_at_its_first_failure_and_says_where() {
     let folder = Folder::new();
     folder.write(

@@ -165,5 +165,16 @@ fn locate(lexemes: &[Lexeme], message: &str) -> SqlError {
         None => message.to_owned(),
     });
     error.span = culprit.map(|lexeme| lexeme.bytes.clone());
+    // Folders and files are often called `2024` or `my-data`.
+    if culprit.is_some_and(|lexeme| match lexeme.token {
+        Token::Number(..) => message.contains("identifier"),
+        Token::Minus => lexemes.iter().any(|before| {
+            before.bytes.end == lexeme.bytes.start && matches!(before.token, Token::Word(_))
+        }),
+        _ => false,
+    }) {
+        return error
+            .with_help(r#"a name that is not a plain word needs double quotes: "my-data""#);
+    }
     error
 }
