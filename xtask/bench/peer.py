@@ -8,12 +8,15 @@ tables; starting Python, importing the engine and printing are never timed.
 import csv
 import os
 import re
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+SECONDS_ALLOWED = 120
 
 Rows = Callable[[], Iterable[Sequence[Any]]]
 Run = Callable[[], Rows]
@@ -153,6 +156,7 @@ def main() -> None:
     engine, table_format, root, folder, runs, storage, sql = sys.argv[1:]
     job = Job(table_format, root, Path(folder), storage == "memory", sql)
     peers = {"duckdb": duckdb_peer, "polars": polars_peer, "datafusion": datafusion_peer}
+    signal.alarm(SECONDS_ALLOWED)
     bind = peers[engine](job)
     started = time.perf_counter()
     run = bind(job.tables())

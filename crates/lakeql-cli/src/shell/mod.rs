@@ -66,6 +66,6 @@ fn greeting(engine: &Engine, found: &[Registration]) -> String {
             counted(unclaimed, "file")
         ));
     }
-    lines.push("Try SHOW TABLES; Tab completes, .help has more, Ctrl-D quits.".to_owned());
+    lines.push("Try SHOW TABLES; or .help. Tab completes; Ctrl-D quits.".to_owned());
     lines.join("\n")
 }

@@ -33,6 +33,7 @@ impl Terminal {
         command.arg("lake");
         command.cwd(folder.root());
         command.env_clear();
+        command.env("TERM", "xterm");
         command.env("XDG_STATE_HOME", folder.path("state"));
         let (sender, output) = mpsc::channel();
         let mut screen = pair.master.try_clone_reader().unwrap();

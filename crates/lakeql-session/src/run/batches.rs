@@ -70,8 +70,8 @@ impl Drop for Feed {
 fn send_rows(sql: &Sql, restart: Restart, sender: &flume::Sender<Result<Event>>) -> Result<()> {
     let sent = Arc::new(AtomicBool::new(false));
     let may_repeat = || restart == Restart::AnyTime || !sent.load(Ordering::Relaxed);
-    sql.run(may_repeat, |mut frame| {
-        _ = sender.send(Ok(Event::Start(frame.collect_schema()?)));
+    sql.run(may_repeat, |frame, schema| {
+        _ = sender.send(Ok(Event::Start(schema)));
         let (sender, sent) = (sender.clone(), sent.clone());
         Ok(sql.stream_frame(frame, move |rows| {
             sent.store(true, Ordering::Relaxed);

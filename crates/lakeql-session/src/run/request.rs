@@ -5,6 +5,7 @@ use std::path::Path;
 
 use lakeql_format::{OutputFormat, ResultWriter, WriteError, WriteOptions};
 use lakeql_plan::{Parameters, type_name};
+use lakeql_sql::{Statement, parse_statement};
 use polars::prelude::{DataFrame, LazyFrame, Schema};
 use tokio_util::sync::CancellationToken;
 
@@ -70,7 +71,8 @@ impl Sql {
 
     /// Like [`lazy`](Self::lazy), on any async runtime.
     pub async fn lazy_async(self) -> Result<LazyFrame> {
-        self.on_worker(|sql| sql.run(|| true, Ok)).await
+        self.on_worker(|sql| sql.run(|| true, |frame, _| Ok(frame)))
+            .await
     }
 
     /// Runs the statement and returns all of its rows. `CREATE`, `DROP` and `FLUSH TABLES` give a
@@ -81,7 +83,7 @@ impl Sql {
 
     /// Like [`collect`](Self::collect), on any async runtime.
     pub async fn collect_async(self) -> Result<DataFrame> {
-        self.on_worker(|sql| sql.run(|| true, |frame| Ok(sql.collect_frame(frame)?)))
+        self.on_worker(|sql| sql.run(|| true, |frame, _| Ok(sql.collect_frame(frame)?)))
             .await
     }
 
@@ -166,8 +168,14 @@ impl Sql {
         let sql = self.with_own_cancellation();
         let cancellation = sql.cancellation.clone();
         let cancel_on_drop = cancellation.drop_guard_ref();
-        let outcome = cancellation.run_until_cancelled(spawn(move || work(&sql)));
-        let outcome = outcome.await.ok_or_else(Error::cancelled)?;
+        let text = sql.text.clone();
+        let mut running = std::pin::pin!(spawn(move || work(&sql)));
+        let outcome = match cancellation.run_until_cancelled(&mut running).await {
+            Some(outcome) => outcome,
+            // It stops at once too, and must be given the time to remove its unfinished file.
+            None if matches!(parse_statement(&text), Ok(Statement::Copy { .. })) => running.await,
+            None => Err(Error::cancelled()),
+        };
         // A lazy frame may run parts of its plan later.
         cancel_on_drop.disarm();
         outcome

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use lakeql_name::{TableName, display_part, quote_part};
 use lakeql_plan::type_name;
 use lakeql_sql::{QueryText, Subject};
-use lakeql_table::{ColumnDetails, FrameTable, Table};
+use lakeql_table::{ColumnDetails, FrameTable, Table, TableError};
 use polars::df;
-use polars::prelude::{DataFrame, PlSmallStr};
+use polars::prelude::{DataFrame, PlSmallStr, PolarsError, Schema};
 
 use super::InformationSchema;
 use crate::tables::{Entry, View};
@@ -102,11 +102,14 @@ impl Sql {
                 let schema = planned.plan.schema;
                 let name = planned.rewritten.tables().first().map(|it| it.name.clone());
                 Ok(match planned.scope.only_table() {
-                    Some(table) if is_source && table.schema() == schema => (name, table),
-                    _ => (
-                        None,
-                        Arc::new(FrameTable::from_data(DataFrame::empty_with_schema(&schema))) as _,
-                    ),
+                    Some(table) if is_source && table.schema() == schema => {
+                        let whole = with_every_column(table);
+                        (
+                            name,
+                            whole.map_err(|it| Error::caused_by(ErrorKind::Table, it))?,
+                        )
+                    }
+                    _ => (None, without_rows(&schema)),
                 })
             },
         )
@@ -121,16 +124,34 @@ impl Engine {
         entry: &Entry,
     ) -> Result<Arc<dyn Table>> {
         match entry {
-            Entry::Stored(stored) => self.0.snapshots.get(stored, None),
+            Entry::Stored(stored) => {
+                let table = self.0.snapshots.get(stored, None)?;
+                let whole =
+                    with_every_column(table.clone()).map_err(|it| Error::in_table(name, it))?;
+                if !Arc::ptr_eq(&table, &whole) {
+                    self.0.snapshots.replace(stored, whole.clone());
+                }
+                Ok(whole)
+            }
             Entry::Memory { table, .. } => Ok(table.clone()),
             Entry::View(_) => {
                 let parts: Vec<_> = name.parts().iter().map(|part| quote_part(part)).collect();
                 let query = self.sql(format!("FROM {}", parts.join(".")));
-                let table = query.run(|| true, |frame| Ok(FrameTable::new(frame)?));
-                Ok(Arc::new(table.map_err(|error| error.at(None))?))
+                let table = query.run(|| true, |_, schema| Ok(without_rows(&schema)));
+                table.map_err(|error| error.at(None))
             }
         }
     }
+}
+
+/// A large table takes its schema from a sample of its files, until a column is missed.
+fn with_every_column(table: Arc<dyn Table>) -> std::result::Result<Arc<dyn Table>, TableError> {
+    let missed = PolarsError::ColumnNotFound("".into());
+    Ok(table.recover(&missed)?.unwrap_or(table))
+}
+
+fn without_rows(schema: &Schema) -> Arc<dyn Table> {
+    Arc::new(FrameTable::from_data(DataFrame::empty_with_schema(schema)))
 }
 
 fn create_view(name: &TableName, view: &View) -> String {

@@ -9,7 +9,7 @@ mod show;
 mod summarize;
 
 use lakeql_sql::{Statement, parse_statement};
-use polars::prelude::{DataFrame, IntoLazy, LazyFrame};
+use polars::prelude::{DataFrame, IntoLazy, LazyFrame, SchemaRef};
 
 pub(crate) use self::information_schema::InformationSchema;
 use crate::{Result, Sql};
@@ -47,14 +47,16 @@ impl Sql {
     pub(crate) fn run<T>(
         &self,
         may_repeat: impl Fn() -> bool,
-        mut deliver: impl FnMut(LazyFrame) -> Result<T>,
+        mut deliver: impl FnMut(LazyFrame, SchemaRef) -> Result<T>,
     ) -> Result<T> {
         self.check_cancellation()?;
         let _one_use = self.engine.0.options.context.reader.scan.cache.statement();
         let done = |()| DataFrame::empty();
         let rows = match parse_statement(&self.text)? {
             Statement::Query(query) => {
-                return self.with_plan(&query, may_repeat, |it| deliver(it.plan.frame));
+                return self.with_plan(&query, may_repeat, |it| {
+                    deliver(it.plan.frame, it.plan.schema)
+                });
             }
             Statement::Explain { analyze, query } => self.explain(&query, analyze),
             Statement::Describe(subject) => self.describe(&subject),
@@ -77,8 +79,9 @@ impl Sql {
                 path,
                 options,
             } => self.copy(&query, &path, &options),
-        };
-        deliver(rows?.lazy())
+        }?;
+        let schema = rows.schema().clone();
+        deliver(rows.lazy(), schema)
     }
 }
 

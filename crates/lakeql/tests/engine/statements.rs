@@ -62,6 +62,17 @@ fn describe_takes_a_table_a_view_a_path_or_a_query() {
 }
 
 #[test]
+fn describe_shows_a_column_that_one_file_of_many_has() {
+    let lake = Lake::with(&[]);
+    for k in 0..300 {
+        let text = if k == 137 { "n,rare\n1,x\n" } else { "n\n1\n" };
+        lake.write(&format!("t/k={k}/part-0.csv"), text);
+    }
+    assert_eq!(listed(&lake.engine(), "DESCRIBE t"), "n rare k");
+    assert_eq!(csv(&lake.engine(), "SELECT max(rare) AS m FROM t"), "m|x");
+}
+
+#[test]
 fn show_create_gives_what_was_inferred() {
     let lake = Lake::with(&[("it's.csv", "a b;c\n1;x\n")]);
     let engine = lake.engine();
