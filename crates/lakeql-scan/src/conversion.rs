@@ -15,8 +15,7 @@ pub(crate) struct StoredField {
     pub dtype: DataType,
     /// A struct's fields, or a list's one element.
     pub children: Vec<StoredField>,
-    /// Polars turns an INT96 timestamp that nanoseconds cannot hold into the greatest one.
-    pub saturates: bool,
+    pub is_int96: bool,
 }
 
 /// Finds mapped fields among the fields of one stored struct, or of the file itself.
@@ -72,7 +71,7 @@ impl<'a> Matcher<'a> {
 pub(crate) enum Conversion {
     Keep,
     Cast(DataType),
-    RefuseSaturated(DataType),
+    Int96(DataType),
     Uuid,
     List(Box<Conversion>),
     Struct(Vec<(PlSmallStr, StructPart)>),
@@ -90,8 +89,8 @@ impl Conversion {
         let target = shape.dtype();
         let conversion = match (shape, stored.children.as_slice()) {
             _ if stored.dtype.is_null() => Self::Cast(target.clone()),
-            (Shape::Plain(_), _) if stored.saturates => {
-                return Ok(Self::RefuseSaturated(target));
+            (Shape::Plain(_), _) if stored.is_int96 => {
+                return Ok(Self::Int96(target));
             }
             (Shape::Plain(_), _) if stored.dtype == target => Self::Keep,
             (Shape::Plain(_), _) if can_cast(&stored.dtype, &target) => Self::Cast(target.clone()),
@@ -136,7 +135,7 @@ impl Conversion {
     fn moves_nothing(&self) -> bool {
         match self {
             Self::Keep | Self::Cast(_) => true,
-            Self::RefuseSaturated(_) | Self::Uuid => false,
+            Self::Int96(_) | Self::Uuid => false,
             Self::List(element) => element.moves_nothing(),
             Self::Struct(parts) => parts.iter().enumerate().all(|(at, (_, part))| {
                 matches!(part, StructPart::Stored(from, it) if *from == at && it.moves_nothing())
@@ -149,13 +148,7 @@ impl Conversion {
         Ok(match self {
             Self::Keep => values,
             Self::Cast(dtype) => cast(&values, dtype)?,
-            Self::RefuseSaturated(dtype) => {
-                polars_ensure!(
-                    values.to_physical_repr().i64()?.max() != Some(i64::MAX),
-                    ComputeError: "an INT96 timestamp in `{name}` is out of range for nanoseconds"
-                );
-                cast(&values, dtype)?
-            }
+            Self::Int96(dtype) => cast(&checked_int96(values)?, dtype)?,
             Self::Uuid => {
                 let text = |bytes: &[u8]| match uuid::Uuid::from_slice(bytes) {
                     Ok(uuid) => Ok(uuid.to_string()),
@@ -190,6 +183,37 @@ impl Conversion {
                     .into_series()
             }
         })
+    }
+}
+
+/// Undoes or refuses what Polars makes of INT96 timestamps at the ends of their range.
+fn checked_int96(values: Series) -> PolarsResult<Series> {
+    /// Julian day 0, and 2^32 days: Polars reads the day as unsigned, where writers sign it.
+    const FIRST_MICROS: i64 = -210_866_803_200_000_000;
+    const WRAP_MICROS: i64 = (1i64 << 32).wrapping_mul(86_400_000_000);
+    let physical = values.to_physical_repr();
+    let ticks = physical.i64()?;
+    match values.dtype() {
+        DataType::Datetime(TimeUnit::Nanoseconds, _) if ticks.max() == Some(i64::MAX) => {
+            let name = values.name();
+            polars_bail!(ComputeError: "an INT96 timestamp in `{name}` is out of range for nanoseconds")
+        }
+        DataType::Datetime(unit @ TimeUnit::Microseconds, zone)
+            if ticks.min().is_some_and(|it| it < FIRST_MICROS) =>
+        {
+            let signed = |it: i64| {
+                if it < FIRST_MICROS {
+                    it.wrapping_sub(WRAP_MICROS)
+                } else {
+                    it
+                }
+            };
+            Ok(ticks
+                .apply_values(signed)
+                .into_datetime(*unit, zone.clone())
+                .into_series())
+        }
+        _ => Ok(values.clone()),
     }
 }
 

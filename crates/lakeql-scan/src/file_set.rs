@@ -79,6 +79,12 @@ impl DataFile {
             _ => None,
         }
     }
+
+    /// How many rows the position deletes surely leave.
+    pub(crate) fn fewest_live_rows(&self) -> u64 {
+        let deleted = self.deletes.iter().map(PositionDeletes::most_rows);
+        deleted.fold(self.stored_rows().unwrap_or(0), u64::saturating_sub)
+    }
 }
 
 impl From<&ParseUnit> for DataFile {

@@ -15,7 +15,7 @@ use lakeql_source::{Location, ParseUnit, block_on};
 use lakeql_table::{
     ColumnStatistics, Scan, ScanRequest, Table, TableDetails, TableError, TimeTravel,
 };
-use polars::prelude::{DataFrame, SchemaRef};
+use polars::prelude::{DataFrame, PolarsError, SchemaRef};
 
 use super::engine::LogEngine;
 use super::files::{FileSetBuilder, folder_url};
@@ -225,6 +225,10 @@ impl Table for DeltaTable {
 
     fn column_statistics(&self, column: &str) -> ColumnStatistics {
         self.rows.column_statistics(column)
+    }
+
+    fn recover(&self, error: &PolarsError) -> Result<Option<Arc<dyn Table>>, TableError> {
+        self.rows.recover(error)
     }
 
     fn details(&self) -> TableDetails {

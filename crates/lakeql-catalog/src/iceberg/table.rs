@@ -8,7 +8,7 @@ use lakeql_table::{
     ColumnStatistics, Scan, ScanRequest, Table, TableDetails, TableError, TimeTravel,
 };
 use parking_lot::RwLock;
-use polars::prelude::{DataFrame, Schema, SchemaRef};
+use polars::prelude::{DataFrame, PolarsError, Schema, SchemaRef};
 
 use super::files::{Layout, SnapshotFiles};
 use super::metadata::Metadata;
@@ -143,6 +143,11 @@ impl Table for IcebergTable {
             .write()
             .insert(name.into(), statistics.clone());
         statistics
+    }
+
+    fn recover(&self, error: &PolarsError) -> Result<Option<Arc<dyn Table>>, TableError> {
+        self.reader.blame(error)?;
+        Ok(None)
     }
 
     fn details(&self) -> TableDetails {

@@ -45,12 +45,21 @@ impl PositionDeleteFile {
     fn record(&self, pairs: &DataFrame) -> Result<(), ScanError> {
         let (paths, positions) = (pairs.column("file_path")?, pairs.column("pos")?);
         let mut rows: HashMap<&str, RoaringBitmap> = HashMap::new();
+        // Rows come sorted by path and position, so each run is looked up once and appended to.
+        let mut run: Option<(&str, &mut RoaringBitmap)> = None;
         for pair in paths.str()?.iter().zip(positions.i64()?.iter()) {
             let (Some(path), Some(Ok(position))) = (pair.0, pair.1.map(u32::try_from)) else {
                 let reason = "a row lacks a `file_path`, or a `pos` from 0 to 2^32";
                 return Err(ScanError::deletes(&self.file.location, reason));
             };
-            rows.entry(path).or_default().insert(position);
+            let deleted = match run.take() {
+                Some((known, deleted)) if known == path => deleted,
+                _ => rows.entry(path).or_default(),
+            };
+            if deleted.try_push(position).is_err() {
+                deleted.insert(position);
+            }
+            run = Some((path, deleted));
         }
         let rows = rows
             .into_iter()
@@ -61,6 +70,13 @@ impl PositionDeleteFile {
 }
 
 impl PositionDeletes {
+    pub(crate) fn most_rows(&self) -> u64 {
+        match self {
+            Self::Vector(vector) => vector.len(),
+            Self::File { file, .. } => file.file.stored_rows().unwrap_or(u64::MAX),
+        }
+    }
+
     fn loaded_rows(&self) -> Option<&Arc<RoaringBitmap>> {
         match self {
             Self::Vector(vector) => vector.rows(),

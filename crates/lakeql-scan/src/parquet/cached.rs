@@ -111,7 +111,7 @@ impl ParquetReader {
     ) -> Result<bool, ScanError> {
         let capacity = self.options().cache.capacity();
         let row_bytes: u64 = projection.outputs.iter().map(|it| width(&it.dtype)).sum();
-        let share = projection.outputs.len() as f64 / demand.table_width.max(1) as f64;
+        let share = demand.share_of(projection);
         let guess = |file: &Arc<DataFile>| match file.stored_rows() {
             Some(rows) => rows.saturating_mul(row_bytes),
             None => (file.size.saturating_mul(EXPANSION) as f64 * share) as u64,

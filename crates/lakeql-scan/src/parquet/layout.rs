@@ -8,7 +8,9 @@ use polars_arrow::datatypes::{
     ArrowDataType, ArrowSchema, Field as ArrowField, TimeUnit as ArrowTimeUnit,
 };
 use polars_parquet::parquet::schema::Repetition;
-use polars_parquet::parquet::schema::types::{GroupConvertedType, ParquetType, PhysicalType};
+use polars_parquet::parquet::schema::types::{
+    GroupConvertedType, ParquetType, PhysicalType, PrimitiveLogicalType,
+};
 use polars_parquet::read::{FileMetadata, infer_schema};
 use polars_parquet::write::schema_to_metadata_key;
 
@@ -79,7 +81,7 @@ impl Layouts {
 }
 
 /// Describes a field from its Parquet type, and corrects what Polars infers wrongly: the unit of
-/// INT96, extension types, and the levels of lists in the older encodings.
+/// INT96, half floats, extension types, and the levels of lists in the older encodings.
 ///
 /// A repeated type stands for both a list and its element; `is_element` says which is meant.
 fn describe(
@@ -104,7 +106,7 @@ fn describe(
         field.is_nullable = repetition == Repetition::Optional;
     }
 
-    let mut saturates = false;
+    let mut is_int96 = false;
     let children = match &mut field.dtype {
         ArrowDataType::Struct(fields) => {
             let stored = members(stored).filter(|it| it.len() == fields.len());
@@ -125,8 +127,12 @@ fn describe(
             if matches!(stored, Some(ParquetType::PrimitiveType(it)) if it.physical_type == PhysicalType::Int96)
             {
                 *unit = int96.to_arrow();
-                saturates = int96 == TimeUnit::Nanoseconds;
+                is_int96 = true;
             }
+            Vec::new()
+        }
+        ArrowDataType::FixedSizeBinary(2) if is_half_float(stored) => {
+            field.dtype = ArrowDataType::Float16;
             Vec::new()
         }
         _ => Vec::new(),
@@ -136,8 +142,13 @@ fn describe(
         id: stored.and_then(|it| it.get_field_info().id),
         dtype: DataType::from_arrow_field(field),
         children,
-        saturates,
+        is_int96,
     }
+}
+
+fn is_half_float(stored: Option<&ParquetType>) -> bool {
+    let half = Some(PrimitiveLogicalType::Float16);
+    matches!(stored, Some(ParquetType::PrimitiveType(it)) if it.logical_type == half)
 }
 
 fn members(group: Option<&ParquetType>) -> Option<&[ParquetType]> {

@@ -3,6 +3,7 @@
 //! Small files are decoded straight from their bytes, many at once. The others go to Polars' own
 //! streaming reader, in one scan for each way in which they store the requested columns.
 
+mod blame;
 mod cached;
 mod decode;
 mod footer;

@@ -83,7 +83,9 @@ fn deleted_rows(files: &[(Arc<DataFile>, DeletedRows)]) -> RoaringBitmap {
     for (file, deleted) in files {
         let rows = file.footer.get().map_or(0, |footer| footer.rows());
         if let Some(deleted) = deleted {
-            all.extend(deleted.range(..rows as u32).map(|row| first as u32 + row));
+            let shifted = deleted.range(..rows as u32).map(|row| first as u32 + row);
+            // Files come in order, so every row is above those before it.
+            _ = all.append(shifted);
         }
         first += rows;
     }

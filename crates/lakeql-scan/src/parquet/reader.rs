@@ -1,24 +1,23 @@
 //! Plans the read of a selection of files: which of them share a scan, and in what order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use lakeql_source::Stores;
 use lakeql_table::{Filter, Scan, ScanRequest};
+use parking_lot::Mutex;
 use polars::prelude::{
     DataFrame, DataType, IdxSize, IntoLazy, LazyFrame, Scalar, TimeUnit, UnionArgs, concat,
 };
 
+use super::blame::StreamedScan;
 use super::layout::Layouts;
 use super::native;
 use super::projection::{Origins, Projection};
 use super::small_files::SMALL_FILE;
 use crate::deletes::DeletedRows;
-use crate::file_set::total_size;
 use crate::{ColumnCache, DataFile, FieldMapping, ScanError, Selection};
 
-/// The most stored bytes that a scan decodes at once rather than as a stream.
-const DECODED_AT_ONCE: u64 = 64 << 20;
 /// Up to this many scans, rows keep the order of their files. Past it, like files are gathered.
 const ORDERED_SCANS: usize = 32;
 
@@ -52,6 +51,7 @@ pub struct ParquetReader {
     stores: Stores,
     options: ScanOptions,
     layouts: Arc<Layouts>,
+    streamed: Arc<Mutex<VecDeque<StreamedScan>>>,
 }
 
 /// What a scan's caller wants beyond its columns, which only steers how they are read.
@@ -60,6 +60,13 @@ pub(crate) struct Demand<'a> {
     pub filter: Option<&'a Filter>,
     pub is_limited: bool,
     pub table_width: usize,
+}
+
+impl Demand<'_> {
+    /// About what part of a file's bytes these columns take.
+    pub fn share_of(&self, projection: &Projection) -> f64 {
+        projection.outputs.len() as f64 / self.table_width.max(1) as f64
+    }
 }
 
 /// Files with equal routes can share a scan.
@@ -86,6 +93,7 @@ impl ParquetReader {
             stores,
             options,
             layouts: Arc::default(),
+            streamed: Arc::default(),
         }
     }
 
@@ -97,6 +105,10 @@ impl ParquetReader {
     /// Its options.
     pub fn options(&self) -> &ScanOptions {
         &self.options
+    }
+
+    pub(super) fn streamed(&self) -> &Mutex<VecDeque<StreamedScan>> {
+        &self.streamed
     }
 
     pub(super) fn layouts(&self) -> &Layouts {
@@ -182,20 +194,18 @@ impl ParquetReader {
             return Ok(rows.lazy());
         }
         let projection = Arc::new(projection);
-        let (small, large): (Vec<_>, Vec<_>) = files
-            .iter()
-            .cloned()
-            .partition(|file| file.size <= SMALL_FILE);
-        let share = projection.outputs.len() as f64 / demand.table_width.max(1) as f64;
-        let is_direct = self.options.direct_decoding
-            && total_size(&small) as f64 * share <= DECODED_AT_ONCE as f64;
-        self.footers(if is_direct { &large } else { &files })?;
+        let is_streamed = |file: &DataFile| !self.options.direct_decoding || file.size > SMALL_FILE;
+        let streamed: Vec<_> = files.iter().filter(|it| is_streamed(it)).cloned().collect();
+        if !streamed.is_empty() {
+            self.footers(&streamed)?;
+            self.remember((projection.clone(), streamed));
+        }
         let deleted = self.deleted_rows(&files)?;
 
         let mut batches = Vec::with_capacity(files.len());
         for (file, deleted) in files.into_iter().zip(deleted) {
             let (route, rows) = match file.footer.get() {
-                Some(footer) if !is_direct || file.size > SMALL_FILE => {
+                Some(footer) if is_streamed(&file) => {
                     let route = Route::Native {
                         origins: projection.origins(&file, &footer.layout)?,
                         has_deletes: deleted.is_some(),
@@ -219,7 +229,7 @@ impl ParquetReader {
         }
 
         let scan = |batch: Batch| match batch.route {
-            Route::Direct => Ok(self.scan_small_files(&projection, batch.files)),
+            Route::Direct => Ok(self.scan_small_files(&projection, batch.files, demand)?),
             Route::Native { origins, .. } => {
                 native::scan(&self.stores, &projection, &origins, batch.files)
             }
@@ -258,7 +268,7 @@ fn files_for(limit: u64, files: &[Arc<DataFile>]) -> usize {
     let mut missing = limit;
     let is_needed = |file: &&Arc<DataFile>| {
         let is_needed = missing > 0;
-        missing = missing.saturating_sub(file.live_rows().unwrap_or(0));
+        missing = missing.saturating_sub(file.fewest_live_rows());
         is_needed
     };
     files.iter().take_while(is_needed).count()

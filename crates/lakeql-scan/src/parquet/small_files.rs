@@ -11,31 +11,61 @@ use rayon::prelude::*;
 use super::decode::{assemble, decode_column, stack};
 use super::footer::decoding;
 use super::projection::{Origins, Projection, Stored};
+use super::reader::Demand;
 use crate::deletes::{DeletedRows, without_deleted};
 use crate::fetch::{Fetched, Part, fetch_each};
+use crate::file_set::total_size;
 use crate::{DataFile, Footer, ScanError};
 
 /// The size up to which a file is fetched whole.
 pub(super) const SMALL_FILE: u64 = 256 << 10;
+/// About the most stored bytes that are decoded before any row is passed on.
+const DECODED_AT_ONCE: u64 = 16 << 20;
 
 impl crate::ParquetReader {
-    /// A frame that reads the files when it runs.
+    /// A frame that reads the files when it runs, a bounded part of them at a time.
     pub(super) fn scan_small_files(
         &self,
         projection: &Arc<Projection>,
         files: Vec<(Arc<DataFile>, DeletedRows)>,
-    ) -> LazyFrame {
+        demand: Demand<'_>,
+    ) -> PolarsResult<LazyFrame> {
+        let (files, deleted): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+        let bytes = total_size(&files) as f64 * demand.share_of(projection);
+        let count = (bytes / DECODED_AT_ONCE as f64).ceil().max(1.0) as usize;
+        let part_len = files.len().div_ceil(count);
+
         let schema = Arc::new(projection.schema());
         let (reader, projection) = (self.clone(), projection.clone());
-        let (files, deleted): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-        let read = move |_| {
-            let live = |at: usize, frame, _: &Origins| Ok(without_deleted(frame, &deleted[at], 0)?);
-            stack(reader.decode_each(&projection, &files, live)?)
+        let starts = (0..files.len()).step_by(part_len);
+        // Each frame of a union is a morsel of its own, so Polars asks for the parts one by one.
+        let parts = starts.map(|start| Ok(df!("start" => [start as u64])?.lazy()));
+        let mut parts = parts.collect::<PolarsResult<Vec<_>>>()?;
+        let read = move |starts: DataFrame| {
+            let mut frames = Vec::new();
+            for start in starts.column("start")?.u64()?.into_no_null_iter() {
+                let part = start as usize..files.len().min(start as usize + part_len);
+                let deleted = &deleted[part.clone()];
+                let live =
+                    |at: usize, rows, _: &Origins| Ok(without_deleted(rows, &deleted[at], 0)?);
+                frames.push(stack(reader.decode_each(
+                    &projection,
+                    &files[part],
+                    live,
+                )?)?);
+            }
+            match frames.is_empty() {
+                true => Ok(DataFrame::empty_with_schema(&projection.schema())),
+                false => stack(frames),
+            }
+        };
+        let starts = match parts.len() {
+            1 => parts.remove(0),
+            _ => concat(parts, UnionArgs::default())?,
         };
         let schema = Arc::new(move |_: &Schema| Ok(schema.clone()));
         let label = Some("SCAN SMALL PARQUET FILES");
-        let nothing = DataFrame::empty().lazy();
-        nothing.map(read, OptFlags::empty(), Some(schema), label)
+        Ok(starts.map(read, OptFlags::STREAMING, Some(schema), label))
     }
 
     /// Reads each file whole, and hands its position, rows and origins to `finish`.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use lakeql_table::{ColumnStatistics, Scan, ScanRequest, Table, TableError};
 use parking_lot::RwLock;
-use polars::prelude::{Schema, SchemaRef, Series};
+use polars::prelude::{PolarsError, Schema, SchemaRef, Series};
 use polars_parquet::read::FileMetadata;
 use polars_parquet::read::statistics::deserialize_all;
 
@@ -161,5 +161,10 @@ impl Table for ParquetTable {
             .write()
             .insert(column.into(), statistics.clone());
         statistics
+    }
+
+    fn recover(&self, error: &PolarsError) -> Result<Option<Arc<dyn Table>>, TableError> {
+        self.reader.blame(error)?;
+        Ok(None)
     }
 }

@@ -51,6 +51,28 @@ fn skipping_row_groups_does_not_shift_the_deleted_positions() -> Result {
 }
 
 #[test]
+fn two_states_of_one_file_stay_apart_in_one_plan() -> Result {
+    let folder = tempdir()?;
+    for rows in [3, 50_000] {
+        let file = write(&folder.path().join("data"), ids(0..rows))?;
+        let state = |deleted| -> Result<LazyFrame> {
+            let mut file = file.clone();
+            file.deletes.push(vector(&file, [deleted])?);
+            let table = table(&[id_field()], &[file], &ScanOptions::default());
+            Ok(table
+                .scan(&ScanRequest::columns(["id"]))?
+                .frame
+                .filter(col("id").lt(lit(2))))
+        };
+        assert_eq!(
+            concat([state(0)?, state(1)?], UnionArgs::default())?.collect()?,
+            ids([1, 0])
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn a_vector_that_is_not_what_metadata_says_is_an_error() -> Result {
     let folder = tempdir()?;
     let empty = [&MAGIC[..], &[0; 8]].concat();

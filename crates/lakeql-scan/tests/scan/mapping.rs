@@ -67,6 +67,60 @@ fn a_column_of_another_type_is_an_error_that_names_the_file() -> Result {
 }
 
 #[test]
+fn damage_that_polars_finds_while_streaming_is_traced_to_its_file() -> Result {
+    let folder = tempdir()?;
+    let path = folder.path().join("damaged.parquet");
+    let files = [
+        write(&folder.path().join("whole"), ids(0..50_000))?,
+        write(&path, ids(0..50_000))?,
+    ];
+    let mut bytes = std::fs::read(&path)?;
+    bytes[4..40].fill(0xff);
+    std::fs::write(&path, bytes)?;
+
+    let table = table(&[id_field()], &files, &ScanOptions::default());
+    let error = table
+        .scan(&ScanRequest::columns(["id"]))?
+        .frame
+        .collect()
+        .expect_err("damage");
+    let blamed = table.recover(&error).err().expect("a file").to_string();
+    assert!(blamed.contains("damaged.parquet"), "{blamed}");
+    Ok(())
+}
+
+#[test]
+fn many_small_files_stream_in_order_and_a_limit_stops_early() -> Result {
+    let folder = tempdir()?;
+    let rows = |nth: i64| ids(nth * 25_000..(nth + 1) * 25_000);
+    let files = (0..4).map(|nth| write(&folder.path().join(nth.to_string()), rows(nth)));
+    let mut files: Vec<_> = files
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .cycle()
+        .take(200)
+        .collect();
+    let scan = |files: &[DataFile]| {
+        let table = table(&[id_field()], files, &ScanOptions::default());
+        table
+            .scan(&ScanRequest::columns(["id"]))
+            .map(|it| it.frame.with_streaming(true))
+    };
+    let all = scan(&files)?.collect()?;
+    assert_eq!(all.height(), 200 * 25_000);
+    assert!((0..200).all(|nth| all.slice(nth * 25_000, 25_000) == rows(nth % 4)));
+
+    files.extend(files.clone());
+    files.push(DataFile::new(
+        Location::from_path(folder.path().join("missing"))?,
+        1,
+    ));
+    assert_eq!(scan(&files)?.limit(3).collect()?, ids(0..3));
+    assert!(scan(&files)?.collect().is_err());
+    Ok(())
+}
+
+#[test]
 fn footers_stand_in_for_statistics() -> Result {
     let folder = tempdir()?;
     let files = [
