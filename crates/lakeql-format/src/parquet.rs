@@ -176,6 +176,7 @@ impl Table for ParquetFiles {
     }
 
     fn recover(&self, error: &PolarsError) -> Result<Option<Arc<dyn Table>>, TableError> {
+        self.rows.recover(error)?;
         let may_help = self.outgrown.load(Ordering::Relaxed)
             || matches!(error, PolarsError::ColumnNotFound(_));
         if !may_help || self.sampled.is_none() || self.request.merge_schemas {

@@ -75,7 +75,11 @@ fn check_case(case: &Path) -> Result {
 
 pub(super) fn read(table: &dyn Table) -> Result<DataFrame> {
     let request = ScanRequest::columns(table.schema().iter_names_cloned());
-    Ok(table.scan(&request)?.frame.collect()?)
+    Ok(table
+        .scan(&request)?
+        .frame
+        .collect_with_engine(Engine::Streaming)?
+        .unwrap_single())
 }
 
 /// Whatever a real writer put in its statistics, a search for a value must keep all its rows.
@@ -93,7 +97,11 @@ fn check_pruning(table: &dyn Table, rows: &DataFrame) -> Result {
                 false => Filter::compare(name.clone(), Comparison::Equal, value.clone()),
             };
             let request = ScanRequest::columns([name.clone()]).with_filter(filter.clone());
-            let kept = table.scan(&request)?.frame.collect()?;
+            let kept = table
+                .scan(&request)?
+                .frame
+                .collect_with_engine(Engine::Streaming)?
+                .unwrap_single();
             if matches(&kept.columns()[0])? != matches(column)? {
                 return Err(format!("rows are lost under {filter:?}").into());
             }

@@ -106,7 +106,7 @@ fn nothing_is_admitted_at_size_zero_under_a_limit_or_without_a_version() -> Resu
             ..ScanRequest::columns(["id"])
         };
         for _ in 0..3 {
-            assert_eq!(table.scan(&request)?.frame.collect()?.height(), 10);
+            assert_eq!(table.scan(&request)?.frame.run()?.height(), 10);
         }
         assert_eq!(options.cache.used_bytes(), 0);
     }
@@ -177,17 +177,17 @@ fn random_scans_give_the_same_rows_with_the_cache_on_and_off() -> Result {
         let rows = on
             .scan(&ScanRequest::columns(names.clone()).with_filter(filter))?
             .frame
-            .collect()?;
+            .run()?;
         was_any_block_skipped |= rows.height() < plain.height();
         let expected = plain
             .select(names)?
             .lazy()
             .filter(condition.clone())
-            .collect()?;
+            .run()?;
         assert!(
             rows.lazy()
                 .filter(condition)
-                .collect()?
+                .run()?
                 .equals_missing(&expected)
         );
     }

@@ -31,21 +31,18 @@ fn skipping_row_groups_does_not_shift_the_deleted_positions() -> Result {
     let table = table(&[id_field()], &files, &ScanOptions::default());
     let scan = || table.scan(&ScanRequest::columns(["id"])).map(|it| it.frame);
     assert_eq!(
-        scan()?.filter(col("id").gt_eq(lit(250_000))).collect()?,
+        scan()?.filter(col("id").gt_eq(lit(250_000))).run()?,
         ids(250_000..299_999)
     );
-    assert_eq!(scan()?.limit(2).collect()?, ids([1, 2]));
-    assert_eq!(
-        scan()?.slice(149_997, 2).collect()?,
-        ids([149_998, 150_001])
-    );
+    assert_eq!(scan()?.limit(2).run()?, ids([1, 2]));
+    assert_eq!(scan()?.slice(149_997, 2).run()?, ids([149_998, 150_001]));
     let totals = [
         len().cast(DataType::Int64),
         col("id").min().alias("min"),
         col("id").max(),
     ];
     let expected = df!("len" => [299_996i64], "min" => [1i64], "id" => [299_998i64])?;
-    assert_eq!(scan()?.select(totals).collect()?, expected);
+    assert_eq!(scan()?.select(totals).run()?, expected);
     assert_eq!(table.exact_rows()?, Some(299_996));
     Ok(())
 }
@@ -65,7 +62,7 @@ fn two_states_of_one_file_stay_apart_in_one_plan() -> Result {
                 .filter(col("id").lt(lit(2))))
         };
         assert_eq!(
-            concat([state(0)?, state(1)?], UnionArgs::default())?.collect()?,
+            concat([state(0)?, state(1)?], UnionArgs::default())?.run()?,
             ids([1, 0])
         );
     }

@@ -14,6 +14,17 @@ use polars::prelude::*;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// Collects on the streaming engine, as lakeql's queries do.
+trait Run {
+    fn run(self) -> PolarsResult<DataFrame>;
+}
+
+impl Run for LazyFrame {
+    fn run(self) -> PolarsResult<DataFrame> {
+        Ok(self.collect_with_engine(Engine::Streaming)?.unwrap_single())
+    }
+}
+
 /// Writes `frame` uncompressed, so that a long one is a large file, in row groups of 50,000.
 fn write(path: &Path, mut frame: DataFrame) -> Result<DataFile> {
     ParquetWriter::new(File::create(path)?)
@@ -40,5 +51,5 @@ fn table(fields: &[FieldMapping], files: &[DataFile], options: &ScanOptions) -> 
 
 fn read(table: &ParquetTable) -> Result<DataFrame> {
     let request = ScanRequest::columns(table.schema().iter_names_cloned());
-    Ok(table.scan(&request)?.frame.collect()?)
+    Ok(table.scan(&request)?.frame.run()?)
 }

@@ -42,7 +42,7 @@ fn columns_are_matched_by_name_widened_and_filled_in() -> Result {
         let table = table(&fields, &files, &options);
         assert!(read(&table)?.equals_missing(&expected));
         let rows = table.scan(&ScanRequest::columns(["id", "part"]))?.frame;
-        assert_eq!(rows.filter(col("part").neq(lit(0))).collect()?.height(), 1);
+        assert_eq!(rows.filter(col("part").neq(lit(0))).run()?.height(), 1);
     }
     Ok(())
 }
@@ -82,7 +82,7 @@ fn damage_that_polars_finds_while_streaming_is_traced_to_its_file() -> Result {
     let error = table
         .scan(&ScanRequest::columns(["id"]))?
         .frame
-        .collect()
+        .run()
         .expect_err("damage");
     let blamed = table.recover(&error).err().expect("a file").to_string();
     assert!(blamed.contains("damaged.parquet"), "{blamed}");
@@ -102,11 +102,9 @@ fn many_small_files_stream_in_order_and_a_limit_stops_early() -> Result {
         .collect();
     let scan = |files: &[DataFile]| {
         let table = table(&[id_field()], files, &ScanOptions::default());
-        table
-            .scan(&ScanRequest::columns(["id"]))
-            .map(|it| it.frame.with_streaming(true))
+        table.scan(&ScanRequest::columns(["id"])).map(|it| it.frame)
     };
-    let all = scan(&files)?.collect()?;
+    let all = scan(&files)?.run()?;
     assert_eq!(all.height(), 200 * 25_000);
     assert!((0..200).all(|nth| all.slice(nth * 25_000, 25_000) == rows(nth % 4)));
 
@@ -115,8 +113,8 @@ fn many_small_files_stream_in_order_and_a_limit_stops_early() -> Result {
         Location::from_path(folder.path().join("missing"))?,
         1,
     ));
-    assert_eq!(scan(&files)?.limit(3).collect()?, ids(0..3));
-    assert!(scan(&files)?.collect().is_err());
+    assert_eq!(scan(&files)?.limit(3).run()?, ids(0..3));
+    assert!(scan(&files)?.run().is_err());
     Ok(())
 }
 

@@ -61,7 +61,7 @@ fn equality_deletes_can_remove_nearly_every_row() -> Result {
             .scan(&limited)?
             .frame
             .limit(3)
-            .collect()?
+            .run()?
             .height(),
         3
     );
@@ -108,7 +108,7 @@ fn an_equality_delete_reaches_only_older_rows_and_matches_null() -> Result {
     let notes = open(folder.path())?
         .scan(&ScanRequest::columns(["note"]))?
         .frame
-        .collect()?;
+        .run()?;
     assert_eq!(spell(&notes)?, ["later", "other key", "same commit"]);
     Ok(())
 }

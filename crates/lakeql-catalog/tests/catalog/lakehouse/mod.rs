@@ -21,6 +21,17 @@ use lakeql_scan::ColumnCache;
 use lakeql_table::{Comparison, Filter, ScanRequest, Table, TimeTravel, write_value};
 use polars::prelude::*;
 
+/// Collects on the streaming engine, as lakeql's queries do.
+trait Run {
+    fn run(self) -> PolarsResult<DataFrame>;
+}
+
+impl Run for LazyFrame {
+    fn run(self) -> PolarsResult<DataFrame> {
+        Ok(self.collect_with_engine(Engine::Streaming)?.unwrap_single())
+    }
+}
+
 fn open(folder: &Path) -> Result<Arc<dyn Table>> {
     open_path(folder, None, &OpenContext::default())
 }
@@ -66,7 +77,7 @@ fn everything(table: &dyn Table) -> ScanRequest {
 }
 
 fn rows_of(table: &dyn Table) -> Result<Vec<String>> {
-    let frame = table.scan(&everything(table))?.frame.collect()?;
+    let frame = table.scan(&everything(table))?.frame.run()?;
     assert_eq!(frame.schema(), &table.schema());
     spell(&frame)
 }
@@ -75,9 +86,11 @@ fn rows_of(table: &dyn Table) -> Result<Vec<String>> {
 fn rows(folder: &Path) -> Result<Vec<String>> {
     let table = open(folder)?;
     let rows = rows_of(&*table)?;
+    let in_memory = table.scan(&everything(&*table))?.frame.collect()?;
+    assert_eq!(spell(&in_memory)?, rows);
     let count = table.exact_rows()?;
     assert!(count.is_none_or(|it| it == rows.len() as u64), "{count:?}");
-    let no_columns = table.scan(&ScanRequest::default())?.frame.collect()?;
+    let no_columns = table.scan(&ScanRequest::default())?.frame.run()?;
     assert_eq!(no_columns.height(), rows.len());
 
     let mut context = OpenContext::default();
@@ -124,7 +137,7 @@ fn filtered(table: &dyn Table, filter: Filter) -> Result<(Vec<String>, u64)> {
     let condition = predicate(&filter);
     let scan = table.scan(&everything(table).with_filter(filter))?;
     Ok((
-        spell(&scan.frame.filter(condition).collect()?)?,
+        spell(&scan.frame.filter(condition).run()?)?,
         scan.report.files_read,
     ))
 }

@@ -55,7 +55,7 @@ fn a_filter_a_limit_and_a_count_fetch_only_what_they_need() -> Result {
         };
         let scan = table.scan(&limited)?;
         assert_eq!((scan.report.files_read, scan.report.files_skipped), (2, 38));
-        assert_eq!(scan.frame.collect()?.height(), 2);
+        assert_eq!(scan.frame.run()?.height(), 2);
         assert_eq!(server.requests().len(), 2 + manifests);
 
         let by_id = Filter::compare("id", Comparison::Equal, 17i64);
