@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::Lanes;
+use crate::text::{Lanes, parity};
 
 /// About how much text is split at once, so that it is still in the cache when it is parsed.
 const WINDOW: usize = 96 << 10;
@@ -75,9 +75,11 @@ impl Syntax {
         tokens.records.clear();
         tokens.stray_quotes.clear();
         (tokens.len, tokens.open_quote) = (0, None);
-        // The vector stays longer than its `count` entries, so that a lane can write eight at once.
+        // The vector stays longer than its `count` entries, so that a lane can write twelve at once.
         let (mut count, mut first) = (1, 0);
         let (mut escaped, mut opened) = (usize::MAX, 0);
+        let has_only_quotes = self.escape.is_none() && self.comment.is_none();
+        let mut follows_separator = 1;
         let (mut base, lanes) = (0, Lanes::new(text));
         while base < text.len() && (base < WINDOW || tokens.len == 0) {
             let lane = lanes.at(base);
@@ -91,6 +93,25 @@ impl Syntax {
             }
 
             let mut hidden = if state == State::Plain { 0 } else { u64::MAX };
+            let separators = lane.find(self.delimiter) | breaks;
+            // Where quotes only enclose whole fields, counting them tells what is inside.
+            let inside = parity(marks) ^ hidden;
+            let (opening, closing) = (marks & inside, marks & !inside);
+            let field_starts = separators << 1 | follows_separator;
+            let is_regular = opening & !(field_starts | marks << 1)
+                | closing & !((separators | marks) >> 1)
+                == 0;
+            if is_regular && has_only_quotes && escaped != base {
+                let outermost = (opening & field_starts).checked_ilog2();
+                opened = outermost.map_or(opened, |bit| base + bit as usize);
+                state = if inside >> 63 == 0 {
+                    State::Plain
+                } else {
+                    State::Quoted
+                };
+                (hidden, marks) = (inside, 0);
+            }
+            follows_separator = separators >> 63;
             while marks != 0 {
                 let bit = marks.trailing_zeros();
                 marks &= marks - 1;
@@ -123,11 +144,11 @@ impl Syntax {
             }
 
             breaks &= !hidden;
-            let ends = lane.find(self.delimiter) & !hidden | breaks;
-            if tokens.starts.len() < count + 66 {
-                tokens.starts.resize((count + 66) * 2, 0);
+            let ends = separators & !hidden;
+            if tokens.starts.len() < count + 74 {
+                tokens.starts.resize((count + 74) * 2, 0);
             }
-            flatten(ends, base as u32 + 1, &mut tokens.starts[count..count + 64]);
+            flatten(ends, base as u32 + 1, &mut tokens.starts[count..count + 72]);
             while breaks != 0 {
                 let bit = breaks.trailing_zeros();
                 breaks &= breaks - 1;
@@ -224,7 +245,7 @@ pub(super) fn is_break(byte: u8) -> bool {
 /// Writes the position of each set bit, plus `base`. Entries after the last hold anything.
 #[inline(always)]
 fn flatten(mut bits: u64, base: u32, out: &mut [u32]) {
-    for chunk in out.chunks_exact_mut(8) {
+    for chunk in out.chunks_exact_mut(12) {
         for slot in chunk {
             *slot = base + bits.trailing_zeros();
             bits &= bits.wrapping_sub(1);

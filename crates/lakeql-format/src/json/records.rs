@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::text::{BYTE_ORDER_MARK, Flaw, Framing, Lanes};
+use crate::text::{BYTE_ORDER_MARK, Flaw, Framing, Lanes, parity};
 
 /// The column of records that are not objects.
 const VALUE_COLUMN: &str = "value";
@@ -178,11 +178,11 @@ impl Framing for Layout {
                     (escaped, quotes) = (base + bit + 1, quotes & !(2 << bit));
                 }
             }
-            // Each bit becomes the parity of the quotes up to it.
-            let parity = [1, 2, 4, 8, 16, 32]
-                .iter()
-                .fold(quotes, |it, shift| it ^ it << shift);
-            let outside = if in_string { parity } else { !parity };
+            let outside = if in_string {
+                parity(quotes)
+            } else {
+                !parity(quotes)
+            };
             in_string = outside >> 63 == 0;
 
             let brackets = lane.find(b'{') | lane.find(b'}') | lane.find(b'[') | lane.find(b']');

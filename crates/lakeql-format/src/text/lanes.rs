@@ -34,3 +34,11 @@ impl Lane {
         half(self.0[0]) | half(self.0[1]) << 32
     }
 }
+
+/// Each bit becomes whether an odd number of bits is set up to and including it.
+#[inline(always)]
+pub(crate) fn parity(bits: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32]
+        .iter()
+        .fold(bits, |it, shift| it ^ it << shift)
+}

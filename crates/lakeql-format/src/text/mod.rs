@@ -4,6 +4,7 @@
 mod blocks;
 mod file;
 mod lanes;
+mod reading;
 mod stream;
 mod survey;
 mod table;
@@ -14,9 +15,10 @@ use lakeql_source::Location;
 use polars::prelude::{PlSmallStr, Schema, Series};
 
 pub(crate) use file::TextFile;
-pub(crate) use lanes::Lanes;
+pub(crate) use lanes::{Lanes, parity};
 pub(crate) use table::TextTable;
 
+use crate::compression::Compression;
 use crate::options::{parse_bool, parse_count};
 use crate::{FormatError, ReadOptions};
 
@@ -52,6 +54,11 @@ impl TextOptions {
             _ => Err("it must be a number of bytes up to 1073741824".into()),
         };
         let encoding = options.take(&["encoding"], encoding)?;
+        // The first bytes tell the compression, so naming it changes nothing.
+        options.take(&["compression"], |name| match name {
+            "auto" => Ok(None),
+            name => Compression::from_name(name),
+        })?;
         let no_sample = options.take(&["sample_size"], |size| Ok(size == "-1"))?;
         Ok(Self {
             encoding: encoding.filter(|it| *it != encoding_rs::UTF_8),

@@ -6,20 +6,15 @@ use std::sync::{Arc, OnceLock};
 use lakeql_scan::{DataFile, FileSet, ScanError};
 use lakeql_source::concurrently;
 use lakeql_table::{ColumnStatistics, Scan, ScanRequest, Table, TableDetails, TableError};
-use polars::prelude::{
-    Column, DataFrame, DataType, IntoColumn, PlSmallStr, PolarsError, Scalar, Schema, SchemaRef,
-};
+use polars::prelude::{DataType, PolarsError, Schema, SchemaRef};
 
-use super::blocks::{Blocks, STEP_BYTES};
-use super::stream::stream;
+use super::reading::{Part, Reading};
 use super::survey::{Budget, Survey};
-use super::{Block, Settled, TextFormat};
+use super::{Settled, TextFormat};
 use crate::{FormatError, ReadRequest};
 
 /// Up to this much text, a column that the samples leave undecided is read to its end.
 const SECOND_PASS_BYTES: u64 = 2 << 30;
-/// The most small files that one task reads.
-const FILES_PER_TASK: usize = 128;
 
 pub(crate) struct TextTable<F: TextFormat> {
     format: Arc<F>,
@@ -32,8 +27,9 @@ pub(crate) struct TextTable<F: TextFormat> {
     surveyed: Vec<usize>,
     settled: Arc<Settled<F::Plan>>,
     schema: SchemaRef,
-    /// Set by a scan that a reading of all the rows would have spared its error.
-    outgrown: Arc<AtomicBool>,
+    /// Set by a scan that a survey of every file, or of every row, would have spared its error.
+    has_misfit_file: AtomicBool,
+    has_misfit_row: Arc<AtomicBool>,
 }
 
 impl<F: TextFormat> TextTable<F> {
@@ -90,7 +86,8 @@ impl<F: TextFormat> TextTable<F> {
             files: FileSet::new(request.files.clone()),
             surveys: slots,
             settled: settled.into(),
-            outgrown: Arc::default(),
+            has_misfit_file: AtomicBool::new(false),
+            has_misfit_row: Arc::default(),
             format,
             request,
             budget,
@@ -132,7 +129,7 @@ impl<F: TextFormat> TextTable<F> {
                 .iter()
                 .any(|(name, dtype)| known.get(name) != Some(dtype))
             {
-                self.outgrown.store(true, Ordering::Relaxed);
+                self.has_misfit_file.store(true, Ordering::Relaxed);
                 let file = self.request.units[first].location.clone();
                 return Err(FormatError::Outgrown { file });
             }
@@ -165,7 +162,7 @@ impl<F: TextFormat> TextTable<F> {
                 .filter(|it| !self.request.path_columns.contains(it))
                 .collect(),
             format: self.format.clone(),
-            outgrown: self.outgrown.clone(),
+            has_misfit_row: self.has_misfit_row.clone(),
             settled,
             schema,
         })
@@ -207,20 +204,8 @@ impl<F: TextFormat> Table for TextTable<F> {
             .filter(|_| self.request.scan.pruning);
         let selection = self.files.select(filter);
         let reading = self.reading(&selection.files, schema.into())?;
-        let (schema, tasks) = (reading.schema.clone(), reading.tasks());
-        let is_remote = self.request.is_remote();
-        let count = tasks.len();
-        let run = move |task: usize| {
-            let read = |&(part, step): &(usize, usize)| reading.read(&reading.parts[part], step);
-            let frames = match is_remote {
-                true => concurrently(true, &tasks[task], read),
-                false => tasks[task].iter().map(read).collect(),
-            };
-            let frames = frames.into_iter().collect::<Result<Vec<_>, _>>()?;
-            Ok(frames.into_iter().flatten().collect())
-        };
         Ok(Scan {
-            frame: stream("SCAN TEXT FILES", schema, count, run)?,
+            frame: reading.into_frame(request.limit)?,
             report: selection.report(),
         })
     }
@@ -252,111 +237,20 @@ impl<F: TextFormat> Table for TextTable<F> {
     }
 
     fn recover(&self, error: &PolarsError) -> Result<Option<Arc<dyn Table>>, TableError> {
-        let is_sampled = self.surveyed.len() < self.surveys.len() && !self.request.merge_schemas;
-        let is_outgrown = self.outgrown.load(Ordering::Relaxed);
-        let may_lack_column = matches!(error, PolarsError::ColumnNotFound(_))
-            && (is_sampled
-                || F::HAS_LATE_COLUMNS && self.exact_rows()?.is_none() && self.budget.is_some());
-        if !(is_outgrown && (self.budget.is_some() || is_sampled) || may_lack_column) {
+        let lacks_column = matches!(error, PolarsError::ColumnNotFound(_));
+        let lacks_files = self.surveyed.len() < self.surveys.len() && !self.request.merge_schemas;
+        let is_small =
+            self.request.units.iter().map(|it| it.size).sum::<u64>() <= SECOND_PASS_BYTES;
+        let needs_files = lacks_column || self.has_misfit_file.load(Ordering::Relaxed);
+        // A mistyped name should not set off the reading of a huge table.
+        let needs_rows = self.has_misfit_row.load(Ordering::Relaxed)
+            || needs_files && is_small && F::HAS_LATE_COLUMNS && self.exact_rows()?.is_none();
+        if !(needs_files && lacks_files || needs_rows && self.budget.is_some()) {
             return Ok(None);
         }
         let mut request = self.request.clone();
         request.merge_schemas = true;
-        let whole = is_outgrown || F::HAS_LATE_COLUMNS || self.budget.is_none();
+        let whole = needs_rows || self.budget.is_none();
         Ok(Some(Self::infer(self.format.clone(), request, whole)?))
-    }
-}
-
-/// One scan's files and columns.
-struct Reading<F: TextFormat> {
-    format: Arc<F>,
-    settled: Arc<Settled<F::Plan>>,
-    parts: Vec<Part<F>>,
-    schema: SchemaRef,
-    /// The columns of `schema` that come from the text, in its order.
-    stored: Vec<PlSmallStr>,
-    outgrown: Arc<AtomicBool>,
-}
-
-struct Part<F: TextFormat> {
-    file: Arc<DataFile>,
-    survey: Arc<Survey<F>>,
-    blocks: Blocks<F::Layout>,
-    plan: usize,
-}
-
-impl<F: TextFormat> Reading<F> {
-    /// Each task's parts and steps: one step of a large file, or many small files.
-    fn tasks(&self) -> Vec<Vec<(usize, usize)>> {
-        let (mut tasks, mut filled): (Vec<Vec<_>>, _) = (Vec::new(), 0);
-        for (at, part) in self.parts.iter().enumerate() {
-            let steps = part.blocks.steps();
-            let size = if steps > 1 {
-                STEP_BYTES
-            } else {
-                part.survey.opened.text_size()
-            };
-            for step in 0..steps {
-                filled += size;
-                match tasks.last_mut() {
-                    Some(task) if filled <= STEP_BYTES && task.len() < FILES_PER_TASK => {
-                        task.push((at, step))
-                    }
-                    _ => {
-                        tasks.push(vec![(at, step)]);
-                        filled = size;
-                    }
-                }
-            }
-        }
-        tasks
-    }
-
-    fn read(&self, part: &Part<F>, step: usize) -> Result<Vec<DataFrame>, FormatError> {
-        let mut is_misfit = false;
-        let frames = part.blocks.read(step).and_then(|blocks| {
-            blocks
-                .iter()
-                .map(|block| self.parse(part, block, &mut is_misfit))
-                .collect()
-        });
-        match frames {
-            Err(FormatError::Malformed { .. }) if !is_misfit && part.blocks.guesses() => {
-                part.survey.read_in_order(&self.format, Some(&[]))?;
-                self.outgrown.store(true, Ordering::Relaxed);
-                let reason =
-                    "its records are too long to be split among threads; set `parallel=false`";
-                Err(FormatError::unreadable(&part.file.location, reason))
-            }
-            frames => frames,
-        }
-    }
-
-    fn parse(
-        &self,
-        part: &Part<F>,
-        block: &Block,
-        is_misfit: &mut bool,
-    ) -> Result<DataFrame, FormatError> {
-        let (opened, plan) = (&part.survey.opened, &self.settled.plans[part.plan]);
-        let parsed = self.format.parse(&opened.layout, plan, block, &self.stored);
-        let (height, values) = parsed.map_err(|flaw| {
-            *is_misfit = flaw.is_misfit;
-            self.outgrown.fetch_or(flaw.is_misfit, Ordering::Relaxed);
-            opened.file.malformed(block.offset, flaw)
-        })?;
-        let mut values = self.stored.iter().zip(values).peekable();
-        let column = |(name, dtype): (&PlSmallStr, &DataType)| {
-            if let Some((_, Some(values))) = values.next_if(|(stored, _)| *stored == name) {
-                return values.into_column();
-            }
-            let value = part.file.partition_value(name).cloned();
-            let value = value.unwrap_or_else(|| Scalar::null(dtype.clone()));
-            Column::new_scalar(name.clone(), value, height)
-        };
-        Ok(DataFrame::new(
-            height,
-            self.schema.iter().map(column).collect(),
-        )?)
     }
 }

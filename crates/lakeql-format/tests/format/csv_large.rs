@@ -37,6 +37,14 @@ fn blocks_agree_however_they_are_read() {
         let table = scratch.open(name, &[]).unwrap();
         assert!(rows(&*table).unwrap().equals_missing(&in_order));
 
+        let request = ScanRequest {
+            limit: Some(2000),
+            ..ScanRequest::columns(["id"])
+        };
+        let leading = collect(&*table, &request).unwrap();
+        assert!((2000..count).contains(&leading.height()));
+        assert_eq!(leading["id"], in_order["id"].head(Some(leading.height())));
+
         // The same frame, stopped early, run again, and run twice at once.
         let frame = table.scan(&ScanRequest::columns(["id"])).unwrap().frame;
         let twice = concat([frame.clone(), frame.clone()], UnionArgs::default()).unwrap();

@@ -136,6 +136,38 @@ fn random_csv_is_read_or_refused() {
     });
 }
 
+/// A comment mark that never occurs turns off the tokenizer's counting of quotes.
+#[test]
+fn counting_quotes_agrees_with_following_them() {
+    rounds(|scratch, random| {
+        let pieces = [
+            "\"a,b\",",
+            "\"\"\"\n\",",
+            "x,",
+            "x\"y,",
+            "x\"\"y,",
+            "\"\",",
+            "\"z\"\n",
+            "z\r\n",
+            "\"z\" ,",
+            "words,",
+        ];
+        let text = soup(random, &pieces, 60) + &soup(random, &CSV_PIECES, 2);
+        scratch.put("t.csv", format!("{}\n{text}", ["h"; 70].join(",")));
+        let options = [
+            ("delimiter", ","),
+            ("skip", "0"),
+            ("malformed_rows", "pad"),
+            ("comment", "~"),
+        ];
+        assert_eq!(
+            scratch.read("t.csv", &options[..3]),
+            scratch.read("t.csv", &options),
+            "{text:?}"
+        );
+    });
+}
+
 #[test]
 fn random_values_fit_their_inferred_type() {
     let pieces = [
