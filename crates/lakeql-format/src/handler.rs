@@ -102,3 +102,19 @@ impl ReadRequest {
         self.units.partition_point(|it| it.location < file.location)
     }
 }
+
+/// How many leading files surely hold `limit` rows. `count` opens files, ever more at a time, and
+/// gives the rows that they hold at least.
+pub(crate) fn leading_files(
+    files: &[Arc<DataFile>],
+    limit: Option<u64>,
+    count: impl Fn(&[Arc<DataFile>]) -> Result<u64, FormatError>,
+) -> Result<usize, FormatError> {
+    let (mut opened, mut rows) = (0, 0);
+    while opened < files.len() && limit.is_some_and(|limit| rows < limit) {
+        let end = files.len().min(opened * 4 + 1);
+        rows += count(&files[opened..end])?;
+        opened = end;
+    }
+    Ok(if limit.is_some() { opened } else { files.len() })
+}

@@ -8,6 +8,7 @@ use lakeql_table::{ColumnStatistics, Scan, ScanRequest, Table, TableError};
 use polars::prelude::{DataType, PlSmallStr, PolarsError, Schema, SchemaRef, TimeUnit};
 
 use crate::columns::merge_schemas;
+use crate::handler::leading_files;
 use crate::options::parse_bool;
 use crate::values::types_text;
 use crate::{FormatError, FormatHandler, ReadOptions, ReadRequest};
@@ -158,7 +159,13 @@ impl Table for ParquetFiles {
                 .filter
                 .as_ref()
                 .filter(|_| self.request.scan.pruning);
-            self.check_fit(stored, &self.rows.files().select(filter).files)?;
+            let files = self.rows.files().select(filter).files;
+            let count =
+                |files: &[_]| Ok(self.reader.footers(files)?.iter().map(|it| it.rows()).sum());
+            self.check_fit(
+                stored,
+                &files[..leading_files(&files, request.limit, count)?],
+            )?;
         }
         self.rows.scan(request)
     }

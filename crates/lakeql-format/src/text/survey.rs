@@ -40,6 +40,8 @@ pub(super) struct Survey<F: TextFormat> {
     pub profile: F::Profile,
     /// Exact if `is_whole`, else estimated.
     pub rows: u64,
+    /// The rows that have been seen.
+    pub least_rows: u64,
     pub is_whole: bool,
     /// Set once a guess at where a record starts has proved wrong.
     in_order: AtomicBool,
@@ -66,12 +68,15 @@ impl<F: TextFormat> Survey<F> {
             opened: Arc::new(opened),
             profile: F::Profile::default(),
             rows: 0,
+            least_rows: 0,
             in_order: AtomicBool::new(!options.parallel),
         };
-        (survey.profile, survey.rows) = match survey.is_whole {
-            true => survey.read_whole(format, None)?,
-            false => survey.read_samples(format)?,
-        };
+        if survey.is_whole {
+            (survey.profile, survey.rows) = survey.read_whole(format, None)?;
+            survey.least_rows = survey.rows;
+        } else {
+            survey.read_samples(format)?;
+        }
         // A small remote file is kept, within the budget, to spare the scan a request.
         let is_kept = !unit.location.is_local() && survey.is_whole && budget.is_some();
         if let Some(opened) = Arc::get_mut(&mut survey.opened).filter(|_| !is_kept) {
@@ -141,7 +146,7 @@ impl<F: TextFormat> Survey<F> {
         Ok((profile, rows))
     }
 
-    fn read_samples(&self, format: &F) -> Result<(F::Profile, u64), FormatError> {
+    fn read_samples(&mut self, format: &F) -> Result<(), FormatError> {
         let (opened, size) = (&self.opened, self.opened.file.unit.size);
         let (start, mut len) = (opened.layout.start() as usize, 0);
         let first = loop {
@@ -163,6 +168,7 @@ impl<F: TextFormat> Survey<F> {
         };
         let (mut profile, mut rows) = self.profile(format, &first, None)?;
         let mut bytes = first.bytes.len();
+        self.least_rows = rows;
         if opened.can_resume() && size > WHOLE_FILE {
             let sample = |&nth: &u64| {
                 let offset = (size - SAMPLE_BYTES) / (SAMPLES - 1) * nth;
@@ -187,10 +193,9 @@ impl<F: TextFormat> Survey<F> {
                 (rows, bytes) = (rows + count, bytes + len);
             }
         }
-        Ok((
-            profile,
-            (rows as f64 * opened.text_size() as f64 / bytes.max(1) as f64) as u64,
-        ))
+        self.rows = (rows as f64 * opened.text_size() as f64 / bytes.max(1) as f64) as u64;
+        self.profile = profile;
+        Ok(())
     }
 
     fn profile(

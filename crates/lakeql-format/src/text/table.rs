@@ -11,6 +11,7 @@ use polars::prelude::{DataType, PolarsError, Schema, SchemaRef};
 use super::reading::{Part, Reading};
 use super::survey::{Budget, Survey};
 use super::{Settled, TextFormat};
+use crate::handler::leading_files;
 use crate::{FormatError, ReadRequest};
 
 /// Up to this much text, a column that the samples leave undecided is read to its end.
@@ -203,7 +204,15 @@ impl<F: TextFormat> Table for TextTable<F> {
             .as_ref()
             .filter(|_| self.request.scan.pruning);
         let selection = self.files.select(filter);
-        let reading = self.reading(&selection.files, schema.into())?;
+        let count = |files: &[Arc<DataFile>]| {
+            let rows =
+                |file: &Arc<DataFile>| Ok(self.survey(self.request.position(file))?.least_rows);
+            concurrently(self.request.is_remote(), files, rows)
+                .into_iter()
+                .sum()
+        };
+        let needed = leading_files(&selection.files, request.limit, count)?;
+        let reading = self.reading(&selection.files[..needed], schema.into())?;
         Ok(Scan {
             frame: reading.into_frame(request.limit)?,
             report: selection.report(),

@@ -112,6 +112,13 @@ fn a_large_table_opens_a_sample_and_the_matching_files() {
         assert_eq!(collect(&*table, &where_k_is(200)).unwrap().height(), 1);
         assert_eq!(server.requests().len(), 1);
 
+        let leading = ScanRequest {
+            limit: Some(3),
+            ..ScanRequest::columns(["n"])
+        };
+        assert!(collect(&*table, &leading).unwrap().height() >= 3);
+        assert!(server.requests().len() <= 4);
+
         // A file outside the sample never loses a column or a digit.
         let error = table.scan(&where_k_is(150)).err().unwrap();
         assert_has(&error.to_string(), &["k=150", "merge_schemas"]);

@@ -3,6 +3,7 @@
 mod binding;
 mod catalogs;
 mod confinement;
+mod files;
 mod lake;
 mod lakehouse;
 mod layering;
