@@ -105,6 +105,8 @@ impl RegisterOptions {
 pub struct Discovery {
     /// The tables, sorted by their names, which are distinct.
     pub tables: Vec<TableDescriptor>,
+    /// A catalog's namespaces with the prefix in front, sorted. They need hold no table.
+    pub schemas: Vec<Vec<String>>,
     /// The files and folders that hold them.
     pub roots: Vec<Location>,
     /// Whether there is one table, under a name that the user chose.

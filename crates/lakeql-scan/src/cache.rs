@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use lakeql_source::Location;
 use parking_lot::Mutex;
-use polars::prelude::{PlHashMap, PlSmallStr, Series, TimeUnit};
+use polars::prelude::{PlHashMap, PlSmallStr, Series};
 
 use crate::{Bounds, DataFile, Footer};
 
@@ -33,10 +33,15 @@ pub struct ColumnCache {
 #[must_use]
 pub struct CacheStatement(ColumnCache);
 
+/// Room for columns that are being decoded, which is given back when this is dropped.
+#[must_use]
+pub struct CacheReservation(ColumnCache, u64);
+
 #[derive(Default)]
 struct State {
     files: PlHashMap<FileKey, CachedFile>,
     bytes: u64,
+    reserved: u64,
     clock: u64,
     /// The statement that first read each column, by a hash. A clash only admits early.
     first_uses: HashMap<u64, u64>,
@@ -48,12 +53,12 @@ struct State {
 pub(crate) struct FileKey {
     location: Location,
     size: u64,
+    /// A hash of the file's version and of how it is read.
     version: u64,
-    int96_unit: TimeUnit,
 }
 
 struct CachedFile {
-    footer: Arc<Footer>,
+    footer: Option<Arc<Footer>>,
     used_at: u64,
     columns: PlHashMap<PlSmallStr, (Arc<CachedColumn>, u64)>,
 }
@@ -74,12 +79,11 @@ pub(crate) struct FileColumns {
 }
 
 impl FileKey {
-    pub fn of(file: &DataFile, int96_unit: TimeUnit) -> Option<Self> {
+    pub fn of(file: &DataFile, reading: impl Hash) -> Option<Self> {
         Some(Self {
-            version: file.version?,
+            version: fingerprint((file.version?, reading)),
             location: file.location.clone(),
             size: file.size,
-            int96_unit,
         })
     }
 }
@@ -160,7 +164,7 @@ impl ColumnCache {
     }
 
     pub(crate) fn footer(&self, file: &FileKey) -> Option<Arc<Footer>> {
-        Some(self.state.lock().files.get(file)?.footer.clone())
+        self.state.lock().files.get(file)?.footer.clone()
     }
 
     /// Each of these stored columns, if it is held.
@@ -183,20 +187,31 @@ impl ColumnCache {
         names.map(find).collect()
     }
 
-    pub(crate) fn admit<'a>(&self, files: impl Iterator<Item = (&'a FileKey, &'a FileColumns)>) {
+    /// Keeps columns of each file, and the footer of a Parquet one.
+    pub(crate) fn admit<'a>(
+        &self,
+        files: impl Iterator<
+            Item = (
+                &'a FileKey,
+                Option<&'a Arc<Footer>>,
+                &'a [Option<Arc<CachedColumn>>],
+            ),
+        >,
+    ) {
         let state = &mut *self.state.lock();
         state.clock += 1;
-        for (key, held) in files {
+        for (key, footer, columns) in files {
             let file = state.files.entry(key.clone()).or_insert_with(|| {
-                state.bytes += footer_bytes(&held.footer);
-                CachedFile {
-                    footer: held.footer.clone(),
+                let file = CachedFile {
+                    footer: footer.cloned(),
                     used_at: 0,
                     columns: PlHashMap::default(),
-                }
+                };
+                state.bytes += file.own_bytes();
+                file
             });
             file.used_at = state.clock;
-            for column in held.columns.iter().flatten() {
+            for column in columns.iter().flatten() {
                 state.bytes += column.bytes;
                 let entry = (column.clone(), state.clock);
                 if let Some((old, _)) = file.columns.insert(column.values.name().clone(), entry) {
@@ -208,6 +223,53 @@ impl ColumnCache {
             // Making more room than is needed spares the next admission this sort.
             state.shrink_to(self.capacity - self.capacity / 16);
         }
+    }
+
+    /// Claims room for columns that are about to be decoded, unless all such claims together would
+    /// pass the capacity. So threads that race to fill the cache cannot multiply its size.
+    pub fn reserve(&self, bytes: u64) -> Option<CacheReservation> {
+        let mut state = self.state.lock();
+        state.reserved = (state.reserved.checked_add(bytes)).filter(|it| *it <= self.capacity)?;
+        Some(CacheReservation(self.clone(), bytes))
+    }
+
+    /// For formats other than Parquet: notes a scan that starts at `file`, and says whether earlier
+    /// statements read all these columns. `reading` stands for all else that decides their values.
+    pub fn is_reused(&self, file: &DataFile, reading: u64, columns: &[PlSmallStr]) -> bool {
+        let key = FileKey::of(file, reading);
+        key.is_some_and(|key| self.capacity > 0 && self.note_use(&key, columns.iter()))
+    }
+
+    /// The columns that [`ColumnCache::keep_parsed`] was given, if it holds them all.
+    pub fn parsed(
+        &self,
+        file: &DataFile,
+        reading: u64,
+        columns: &[PlSmallStr],
+    ) -> Option<Vec<Series>> {
+        let held = self.columns(&FileKey::of(file, reading)?, columns.iter().map(Some));
+        held.into_iter()
+            .map(|it| Some(it?.values.clone()))
+            .collect()
+    }
+
+    /// Keeps columns under their names.
+    pub fn keep_parsed(&self, file: &DataFile, reading: u64, columns: Vec<Series>) {
+        let columns: Vec<_> = columns
+            .into_iter()
+            .map(|it| Some(CachedColumn::new(it)))
+            .collect();
+        let key = FileKey::of(file, reading);
+        self.admit(key.iter().map(|key| (key, None, &*columns)));
+    }
+}
+
+impl CachedFile {
+    fn own_bytes(&self) -> u64 {
+        self.footer
+            .as_ref()
+            .map_or(0, |it| it.retained_bytes() as u64)
+            + ENTRY_BYTES
     }
 }
 
@@ -229,15 +291,11 @@ impl State {
                 Some(name) => (self.files.get_mut(&key))
                     .and_then(|file| file.columns.remove(&name))
                     .map(|(column, _)| column.bytes),
-                None => self.files.remove(&key).map(|it| footer_bytes(&it.footer)),
+                None => self.files.remove(&key).map(|it| it.own_bytes()),
             };
             self.bytes -= freed.unwrap_or(0);
         }
     }
-}
-
-fn footer_bytes(footer: &Footer) -> u64 {
-    footer.retained_bytes() as u64 + ENTRY_BYTES
 }
 
 pub(crate) fn fingerprint(value: impl Hash) -> u64 {
@@ -249,6 +307,12 @@ pub(crate) fn fingerprint(value: impl Hash) -> u64 {
 impl Drop for CacheStatement {
     fn drop(&mut self) {
         self.0.state.lock().open_statements -= 1;
+    }
+}
+
+impl Drop for CacheReservation {
+    fn drop(&mut self) {
+        self.0.state.lock().reserved -= self.1;
     }
 }
 

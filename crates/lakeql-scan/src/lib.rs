@@ -48,7 +48,7 @@ mod widening;
 
 pub use bounds::{Bounds, Value};
 pub use bridge::PolarsSources;
-pub use cache::{CacheStatement, ColumnCache};
+pub use cache::{CacheReservation, CacheStatement, ColumnCache};
 pub use deletes::{DeletionVector, EqualityDeleteFile, PositionDeleteFile, PositionDeletes};
 pub use error::ScanError;
 pub use fetch::read_each;

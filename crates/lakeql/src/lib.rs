@@ -38,6 +38,7 @@ pub use {
 /// Runs the manual's examples as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/delta-and-iceberg.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/discovery.md")]
 #[doc = include_str!("../../../docs/stores.md")]

@@ -17,8 +17,8 @@ use lakeql_name::{NamePrefix, display_parts};
 use url::Url;
 
 use crate::{
-    Discovery, LakehouseError, OnError, OpenContext, RegisterOptions, Skipped, TableDescriptor,
-    TableOpener,
+    Discovery, LakehouseError, MAX_TABLES, OnError, OpenContext, RegisterOptions, Skipped,
+    TableDescriptor, TableOpener,
 };
 
 /// A table as its catalog names it.
@@ -31,6 +31,7 @@ struct TableId {
 #[derive(Default)]
 struct Listing {
     tables: Vec<TableId>,
+    namespaces: Vec<Vec<String>>,
     /// The namespaces that could not be listed.
     failures: Vec<(Vec<String>, LakehouseError)>,
 }
@@ -138,6 +139,11 @@ impl IcebergCatalog {
         listing.tables.dedup();
 
         let mut discovery = Discovery::default();
+        let schemas = listing.namespaces.iter().map(|it| parts(it));
+        // With include patterns, the user has asked for tables, and for no other namespace.
+        let is_shown = |it: &Vec<String>| options.include.is_empty() && filter.may_match_below(it);
+        discovery.schemas.extend(schemas.filter(is_shown));
+        discovery.schemas.sort();
         for table in listing.tables {
             let path = [&table.namespace[..], std::slice::from_ref(&table.name)].concat();
             if !filter.matches(&parts(&path)) {
@@ -158,6 +164,11 @@ impl IcebergCatalog {
                         .push((path, catalog_error(&self.source, reason)));
                 }
             }
+        }
+        if discovery.tables.len() > MAX_TABLES {
+            let reason =
+                format!("it has more than {MAX_TABLES} tables; choose some with --include");
+            return Err(catalog_error(&self.source, reason));
         }
         for (path, error) in listing.failures {
             if matches!(options.on_error, OnError::Raise) {

@@ -78,7 +78,10 @@ impl ParquetReader {
             if !self.load(projection, files, &lacking, &mut held, demand)? {
                 return Ok(None);
             }
-            let loaded = |&at: &usize| Some((&keys[at], held[at].as_ref()?));
+            let loaded = |&at: &usize| {
+                let held = held[at].as_ref()?;
+                Some((&keys[at], Some(&held.footer), &*held.columns))
+            };
             cache.admit(lacking.iter().filter_map(loaded));
         }
 
@@ -109,7 +112,7 @@ impl ParquetReader {
         held: &mut [Option<FileColumns>],
         demand: Demand<'_>,
     ) -> Result<bool, ScanError> {
-        let capacity = self.options().cache.capacity();
+        let cache = &self.options().cache;
         let row_bytes: u64 = projection.outputs.iter().map(|it| width(&it.dtype)).sum();
         let share = demand.share_of(projection);
         let guess = |file: &Arc<DataFile>| match file.stored_rows() {
@@ -117,9 +120,9 @@ impl ParquetReader {
             None => (file.size.saturating_mul(EXPANSION) as f64 * share) as u64,
         };
         let fixed_bytes = files.iter().map(guess).fold(0, u64::saturating_add);
-        if fixed_bytes > capacity {
+        let Some(_fixed) = cache.reserve(fixed_bytes) else {
             return Ok(false);
-        }
+        };
         let (small, large): (Vec<usize>, Vec<usize>) =
             (lacking.iter()).partition(|&&at| files[at].size <= SMALL_FILE);
 
@@ -141,9 +144,9 @@ impl ParquetReader {
             }
         }
         let text_bytes = pieces.iter().map(|it| variable_bytes(it.2, it.3));
-        if text_bytes.fold(fixed_bytes, u64::saturating_add) > capacity {
+        let Some(_text) = cache.reserve(text_bytes.fold(0, u64::saturating_add)) else {
             return Ok(false);
-        }
+        };
         self.load_large(files, &pieces, held)?;
 
         let small_files: Vec<_> = small.iter().map(|&at| files[at].clone()).collect();

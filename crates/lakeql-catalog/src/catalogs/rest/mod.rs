@@ -293,6 +293,7 @@ impl Client for RestCatalog {
             }
             level = next;
         }
+        listing.namespaces.extend(seen);
         Ok(listing)
     }
 

@@ -20,6 +20,8 @@ use crate::{LakehouseError, TableOpener};
 const OPTIONS: [&str; 4] = ["catalog-name", "warehouse", "user", "password"];
 /// Only the newer layout has `iceberg_type`, so the columns are not named.
 const ENTRIES: &str = "SELECT * FROM iceberg_tables WHERE catalog_name = $1";
+const NAMESPACES: &str = "SELECT DISTINCT namespace AS table_namespace \
+    FROM iceberg_namespace_properties WHERE catalog_name = $1";
 
 trait Database: Send + Sync {
     fn query(&self, sql: &str, parameters: &[&str]) -> Result<Vec<Entry>, sqlx::Error>;
@@ -118,22 +120,24 @@ impl SqlCatalog {
 
 impl Client for SqlCatalog {
     fn list(&self, _: &dyn Fn(&[String]) -> bool) -> Result<Listing, LakehouseError> {
-        let entries = self.query(ENTRIES, &[self.settle_name(None)?])?;
+        let name = [self.settle_name(None)?];
+        let levels = |dotted: String| Vec::from_iter(dotted.split_terminator('.').map(Into::into));
         let id = |entry: Entry| {
             Some(TableId {
-                namespace: entry
-                    .namespace?
-                    .split_terminator('.')
-                    .map(Into::into)
-                    .collect(),
+                namespace: levels(entry.namespace?),
                 name: entry.name?,
             })
         };
+        let tables = self
+            .query(ENTRIES, &name)?
+            .into_iter()
+            .filter(|it| it.is_table);
+        let namespaces = self.query(NAMESPACES, &name)?.into_iter();
         Ok(Listing {
-            tables: entries
-                .into_iter()
-                .filter(|it| it.is_table)
-                .filter_map(id)
+            tables: tables.filter_map(id).collect(),
+            namespaces: namespaces
+                .filter_map(|it| it.namespace)
+                .map(levels)
                 .collect(),
             failures: Vec::new(),
         })

@@ -142,6 +142,9 @@ fn unknown_delta_features_are_refused_by_name() -> Result {
     table.commit("UPGRADE PROTOCOL")?;
     assert_fails(open(folder.path()), &["teleport"]);
     assert_fails(bound.refresh(), &["teleport"]);
+    table.require(&["catalogManaged"]);
+    table.commit("UPGRADE PROTOCOL")?;
+    assert_fails(open(folder.path()), &["atalog"]);
     table.action(
         "protocol",
         json!({"minReaderVersion": 99, "minWriterVersion": 99}),

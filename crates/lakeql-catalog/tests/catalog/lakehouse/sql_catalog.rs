@@ -71,6 +71,11 @@ fn the_name_picks_one_of_a_databases_catalogs() -> Result {
         "ALTER TABLE iceberg_tables DROP COLUMN iceberg_type",
     )?;
     assert_eq!(names(&ice)?.len(), 2);
+    execute(&database, "DELETE FROM iceberg_tables")?;
+    let schemas = ice
+        .discover(&RegisterOptions::new().exclude("sales.**"))?
+        .schemas;
+    assert_eq!(schemas, [["ice", "crm"]]);
     Ok(())
 }
 
