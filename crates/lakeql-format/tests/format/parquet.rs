@@ -1,9 +1,12 @@
 //! Parquet and Arrow files as one table.
 
+use iceberg_parquet::data_type::{Int32Type, Int96, Int96Type};
+use iceberg_parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+use iceberg_parquet::schema::parser::parse_message_type;
 use lakeql_format::{FileReader, OutputFormat, ParquetOptions};
 use polars::prelude::{IpcStreamWriter, SerWriter, df};
 
-use crate::scratch::{Scratch, assert_has, encode, rows, show};
+use crate::scratch::{Scratch, assert_has, encode, read_file, rows, show};
 
 #[test]
 fn files_join_by_name_and_widen() {
@@ -64,10 +67,7 @@ fn an_arrow_stream() {
     IpcStreamWriter::new(&mut bytes)
         .finish(&mut df!("a" => [1, 2]).unwrap())
         .unwrap();
-    assert_eq!(
-        crate::scratch::read_file("piped", bytes, &[]),
-        "a:i32 / 1 / 2"
-    );
+    assert_eq!(read_file("piped", bytes, &[]), "a:i32 / 1 / 2");
 }
 
 #[test]
@@ -78,10 +78,57 @@ fn a_cut_file_is_named() {
     ] {
         let bytes = encode(&df!("a" => [1]).unwrap(), format);
         for len in [0, 7, bytes.len() - 1] {
-            assert_has(
-                &crate::scratch::read_file(name, &bytes[..len], &[]),
-                &["error", name],
-            );
+            assert_has(&read_file(name, &bytes[..len], &[]), &["error", name]);
         }
     }
+}
+
+/// A file of one row group, for the layouts that Polars does not write.
+fn written(message: &str, fill: impl Fn(&mut SerializedRowGroupWriter<'_, Vec<u8>>)) -> Vec<u8> {
+    let schema = parse_message_type(message).unwrap().into();
+    let mut file = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    fill(&mut group);
+    group.close().unwrap();
+    file.into_inner().unwrap()
+}
+
+#[test]
+fn an_int96_timestamp_reaches_the_year_9999() {
+    const JULIAN_DAY: u32 = 5_373_484;
+    let bytes = written("message m { required int96 at; }", |group| {
+        let mut column = group.next_column().unwrap().unwrap();
+        let values = [Int96::from(vec![0, 0, JULIAN_DAY])];
+        column
+            .typed::<Int96Type>()
+            .write_batch(&values, None, None)
+            .unwrap();
+        column.close().unwrap();
+    });
+    assert_eq!(
+        read_file("t.parquet", &bytes, &[]),
+        "at:datetime[μs] / 9999-12-31 00:00:00"
+    );
+    assert_has(
+        &read_file("t.parquet", &bytes, &[("int96_unit", "ns")]),
+        &["`at`", "out of range"],
+    );
+}
+
+#[test]
+fn an_empty_map_is_not_null() {
+    let message = "message m { optional group m (MAP) { repeated group key_value { required int32 key; required int32 value; } } }";
+    let bytes = written(message, |group| {
+        while let Some(mut column) = group.next_column().unwrap() {
+            column
+                .typed::<Int32Type>()
+                .write_batch(&[7], Some(&[1, 0, 2]), Some(&[0, 0, 0]))
+                .unwrap();
+            column.close().unwrap();
+        }
+    });
+    assert_eq!(
+        read_file("t.parquet", bytes, &[]),
+        "m:list[struct[2]] / [] / NULL / [{'key': 7, 'value': 7}]"
+    );
 }
