@@ -29,12 +29,28 @@ use crate::settings::Settings;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    shorten_polars_queues();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             let status = failure.exit_code();
             failure.print();
             status
+        }
+    }
+}
+
+/// By default Polars queues eight batches per core between two steps, and a batch can be a whole
+/// row group. When the output is slower than the scan, those queues are most of the memory.
+#[expect(unsafe_code, reason = "the environment is the only way to set this")]
+fn shorten_polars_queues() {
+    for name in [
+        "POLARS_DEFAULT_DISTRIBUTOR_BUFFER_SIZE",
+        "POLARS_DEFAULT_LINEARIZER_BUFFER_SIZE",
+    ] {
+        if std::env::var_os(name).is_none() {
+            // SAFETY: this runs first in `main`, so there is no other thread.
+            unsafe { std::env::set_var(name, "1") };
         }
     }
 }

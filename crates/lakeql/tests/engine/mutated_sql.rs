@@ -1,6 +1,8 @@
-//! Statements with tokens swapped, dropped and doubled give a result or a clear error.
+//! Damaged statements, and calls with odd arguments, give a result or a clear error.
 //!
 //! `LAKEQL_FUZZ_CASES` makes the run longer.
+
+use std::collections::BTreeSet;
 
 use lakeql::sql::classify_tokens;
 use lakeql::{Engine, ErrorKind};
@@ -80,13 +82,68 @@ fn fault(engine: &Engine, sql: &str) -> Option<String> {
     (!is_placed || !is_clear).then(|| format!("{sql}\n  {error:?}"))
 }
 
-#[test]
-fn no_mutation_panics_or_leaks_an_alias() {
+fn fuzz(engine: &Engine, mut statement: impl FnMut(&mut StdRng) -> String) {
     let cases = std::env::var("LAKEQL_FUZZ_CASES").map_or(600, |it| it.parse().unwrap());
-    let lake = Lake::sample();
-    let (engine, mut random) = (lake.engine(), StdRng::seed_from_u64(6));
+    let mut random = StdRng::seed_from_u64(6);
     let faults: Vec<_> = (0..cases)
-        .filter_map(|_| fault(&engine, &mutated(&mut random)))
+        .filter_map(|_| fault(engine, &statement(&mut random)))
         .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// Every function that the `.slt` files call.
+fn functions() -> Vec<String> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sql");
+    let mut names = BTreeSet::new();
+    for file in std::fs::read_dir(folder).unwrap() {
+        let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        let before_brackets = text.split('(').filter_map(|before| {
+            before
+                .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()
+        });
+        let is_name = |word: &&str| word.starts_with(char::is_lowercase);
+        names.extend(before_brackets.filter(is_name).map(str::to_owned));
+    }
+    names.into_iter().collect()
+}
+
+#[test]
+fn no_mutation_panics_or_leaks_an_alias() {
+    let lake = Lake::sample();
+    fuzz(&lake.engine(), mutated);
+}
+
+#[test]
+fn no_function_panics_on_odd_arguments() {
+    let engine = Engine::new();
+    let table = "CREATE TABLE t (i, f, m, s, d, l) AS VALUES \
+        (0, 0.0::DOUBLE, 0.00, '', DATE '0001-01-01', []), \
+        (-9223372036854775807, 'nan'::DOUBLE, -99999999.99, 'é😀%', DATE '9999-12-31', [NULL, 1]), \
+        (NULL, NULL, NULL, NULL, NULL, NULL)";
+    engine.query(table).unwrap();
+    let arguments: Vec<_> =
+        "i|f|m|s|d|l|s|i|NULL|0|-1|2|40|9223372036854775807|1e308|0.5|''|'é'|'%'|\
+        '$.a'|'day'|true|[]|['a']|{'a': i}|d::TIMESTAMP|INTERVAL 99999 YEAR|x -> x"
+            .split('|')
+            .collect();
+    let functions = functions();
+    fuzz(&engine, |random| {
+        let count = *[1, 1, 2, 2, 2, 3].choose(random).unwrap();
+        let chosen: Vec<_> = (0..count)
+            .map(|_| *arguments.choose(random).unwrap())
+            .collect();
+        let call = format!(
+            "{}({})",
+            functions.choose(random).unwrap(),
+            chosen.join(", ")
+        );
+        let ending = [
+            "FROM t",
+            "FROM t",
+            "FROM t WHERE i > 0",
+            "OVER (ORDER BY i) FROM t",
+        ];
+        format!("SELECT {call} {}", ending.choose(random).unwrap())
+    });
 }
