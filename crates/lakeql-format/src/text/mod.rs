@@ -3,6 +3,7 @@
 
 mod blocks;
 mod file;
+mod keeper;
 mod lanes;
 mod reading;
 mod stream;

@@ -10,6 +10,7 @@ use polars::prelude::{
 };
 
 use super::blocks::{Blocks, STEP_BYTES};
+use super::keeper::Shelf;
 use super::stream::stream;
 use super::survey::Survey;
 use super::{Block, Settled, TextFormat};
@@ -39,11 +40,19 @@ pub(super) struct Part<F: TextFormat> {
 }
 
 impl<F: TextFormat> Reading<F> {
-    pub fn into_frame(self, limit: Option<u64>) -> PolarsResult<LazyFrame> {
+    pub fn into_frame(self, limit: Option<u64>, shelf: Option<Shelf>) -> PolarsResult<LazyFrame> {
         const LABEL: &str = "SCAN TEXT FILES";
         let (schema, tasks) = (self.schema.clone(), self.tasks());
         let Some(limit) = limit.filter(|it| *it <= FEW_ROWS) else {
-            return stream(LABEL, schema, tasks.len(), move |at| self.run(&tasks[at]));
+            let columns: Vec<_> = schema.iter_names_cloned().collect();
+            let keeper = shelf.and_then(|it| it.keeper(&columns, self.size_in_memory()));
+            return stream(LABEL, schema, tasks.len(), move |at| {
+                let frames = self.run(&tasks[at])?;
+                if let Some(keeper) = &keeper {
+                    keeper.note(at, tasks.len(), &frames);
+                }
+                Ok(frames)
+            });
         };
         stream(LABEL, schema, 1, move |_| {
             let (mut frames, mut rows) = (Vec::new(), 0);
@@ -57,6 +66,17 @@ impl<F: TextFormat> Reading<F> {
             }
             Ok(frames)
         })
+    }
+
+    /// A generous guess: sixteen bytes for each value, and all of the text if any is kept.
+    fn size_in_memory(&self) -> u64 {
+        let is_fixed = |dtype: &DataType| !dtype.is_string() && !dtype.is_nested();
+        let keeps_text = !self.schema.iter_values().all(is_fixed);
+        let size = |survey: &Survey<F>| {
+            survey.rows * 16 * self.schema.len() as u64
+                + u64::from(keeps_text) * survey.opened.text_size()
+        };
+        self.parts.iter().map(|part| size(&part.survey)).sum()
     }
 
     fn run(&self, task: &[(usize, usize)]) -> PolarsResult<Vec<DataFrame>> {

@@ -1,13 +1,15 @@
 //! Text files of one format as a [`Table`].
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use lakeql_scan::{DataFile, FileSet, ScanError};
 use lakeql_source::concurrently;
 use lakeql_table::{ColumnStatistics, Scan, ScanRequest, Table, TableDetails, TableError};
-use polars::prelude::{DataType, PolarsError, Schema, SchemaRef};
+use polars::prelude::{DataType, IntoLazy, PolarsError, Schema, SchemaRef};
 
+use super::keeper::Shelf;
 use super::reading::{Part, Reading};
 use super::survey::{Budget, Survey};
 use super::{Settled, TextFormat};
@@ -18,6 +20,8 @@ use crate::{FormatError, ReadRequest};
 const SECOND_PASS_BYTES: u64 = 2 << 30;
 
 pub(crate) struct TextTable<F: TextFormat> {
+    /// Sets its columns in the cache apart from those of any other reading of the files.
+    identity: RandomState,
     format: Arc<F>,
     request: ReadRequest,
     files: FileSet,
@@ -87,6 +91,7 @@ impl<F: TextFormat> TextTable<F> {
             files: FileSet::new(request.files.clone()),
             surveys: slots,
             settled: settled.into(),
+            identity: RandomState::new(),
             has_misfit_file: AtomicBool::new(false),
             has_misfit_row: Arc::default(),
             format,
@@ -103,6 +108,17 @@ impl<F: TextFormat> TextTable<F> {
         let (unit, stores) = (&self.request.units[at], &self.request.stores);
         let survey = Survey::new(&*self.format, unit, stores, self.budget.as_ref())?;
         Ok(self.surveys[at].get_or_init(|| survey.into()))
+    }
+
+    fn shelf(&self, files: &[Arc<DataFile>]) -> Option<Shelf> {
+        let cache = self.request.scan.cache.clone();
+        let first_file = files.first().filter(|_| cache.capacity() > 0)?.clone();
+        let locations: Vec<_> = files.iter().map(|it| &it.location).collect();
+        Some(Shelf {
+            cache,
+            first_file,
+            reading: self.identity.hash_one(locations),
+        })
     }
 
     /// Prepares to read these files. Any that were not in the sample must fit its schema.
@@ -204,6 +220,16 @@ impl<F: TextFormat> Table for TextTable<F> {
             .as_ref()
             .filter(|_| self.request.scan.pruning);
         let selection = self.files.select(filter);
+        let shelf = self
+            .shelf(&selection.files)
+            .filter(|_| request.limit.is_none());
+        let columns: Vec<_> = schema.iter_names_cloned().collect();
+        if let Some(rows) = shelf.as_ref().and_then(|it| it.rows(&columns)) {
+            return Ok(Scan {
+                frame: rows.lazy(),
+                report: selection.report(),
+            });
+        }
         let count = |files: &[Arc<DataFile>]| {
             let rows =
                 |file: &Arc<DataFile>| Ok(self.survey(self.request.position(file))?.least_rows);
@@ -214,7 +240,7 @@ impl<F: TextFormat> Table for TextTable<F> {
         let needed = leading_files(&selection.files, request.limit, count)?;
         let reading = self.reading(&selection.files[..needed], schema.into())?;
         Ok(Scan {
-            frame: reading.into_frame(request.limit)?,
+            frame: reading.into_frame(request.limit, shelf)?,
             report: selection.report(),
         })
     }

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use lakeql_table::ScanRequest;
+use lakeql_format::{FileReader, ReadOptions};
+use lakeql_scan::ColumnCache;
+use lakeql_table::{Comparison, Filter, ScanRequest};
 use polars::prelude::{DataType, Engine, PolarsError, UnionArgs, concat};
 
 use crate::scratch::{Scratch, assert_has, collect, gzip, rows};
@@ -119,5 +121,47 @@ fn a_file_that_changes_under_a_scan_is_an_error() {
     assert_eq!(
         rows(&*table.refresh().unwrap().unwrap()).unwrap().height(),
         1
+    );
+}
+
+#[test]
+fn the_cache_changes_no_result() {
+    let (text, _) = numbered(3);
+    let scratch = Scratch::with(&[("k=1/t.csv", &text), ("k=2/t.csv", "id\n7\n")]);
+    let mut reader = FileReader::default();
+    reader.scan.cache = ColumnCache::new(1 << 30);
+    let open = |options| reader.read(scratch.path(""), options).unwrap();
+    let (cached, plain) = (open(ReadOptions::new()), scratch.open("", &[]).unwrap());
+    let from = |k: i64| {
+        ScanRequest::columns(["k", "id"]).with_filter(Filter::compare(
+            "k",
+            Comparison::GreaterOrEqual,
+            k,
+        ))
+    };
+    for request in [
+        from(1),
+        from(2),
+        ScanRequest::columns(["note", "id"]),
+        ScanRequest::default(),
+    ] {
+        let (expected, before) = (
+            collect(&*plain, &request).unwrap(),
+            reader.scan.cache.used_bytes(),
+        );
+        for _ in 0..3 {
+            assert!(
+                collect(&*cached, &request)
+                    .unwrap()
+                    .equals_missing(&expected)
+            );
+        }
+        assert!(reader.scan.cache.used_bytes() > before);
+    }
+    let as_text = open(ReadOptions::new().with("all_text", "true"));
+    assert!(
+        collect(&*as_text, &from(1)).unwrap()["id"]
+            .dtype()
+            .is_string()
     );
 }
