@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::Result;
+use crate::programs::{output, workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The layers that a project can use without building Polars.
@@ -26,9 +27,7 @@ struct Check {
 pub fn run(args: &Args) -> Result {
     let outside = tempfile::tempdir()?;
     let check = Check {
-        workspace: Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("..")
-            .canonicalize()?,
+        workspace: workspace().to_owned(),
         outside: outside.path().to_owned(),
         target: std::path::absolute(&args.target_dir)?,
     };
@@ -42,7 +41,23 @@ pub fn run(args: &Args) -> Result {
         &["--locked", "--path", &packaged.to_string_lossy()],
     )?;
     let url = url::Url::from_file_path(&check.workspace).map_err(|()| "no URL for the checkout")?;
-    check.install("git", &["--locked", "--git", url.as_str(), "lakeql-cli"])
+    // From git, cargo reads no project's settings, and without them would build Polars again.
+    let settings = check
+        .workspace
+        .join(".cargo/config.toml")
+        .display()
+        .to_string();
+    check.install(
+        "git",
+        &[
+            "--locked",
+            "--config",
+            &settings,
+            "--git",
+            url.as_str(),
+            "lakeql-cli",
+        ],
+    )
 }
 
 impl Check {
@@ -123,13 +138,5 @@ impl Check {
         }
         println!("installed from {source}, lakeql gives the README's answer");
         Ok(())
-    }
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    let output = command.stderr(Stdio::inherit()).output()?;
-    match output.status.success() {
-        true => Ok(String::from_utf8(output.stdout)?),
-        false => Err(format!("{command:?} failed with {}", output.status).into()),
     }
 }

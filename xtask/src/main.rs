@@ -6,6 +6,7 @@ mod fixtures;
 mod install;
 mod interop;
 mod oracle;
+mod programs;
 
 use std::process::ExitCode;
 

@@ -100,6 +100,13 @@ impl Error {
         )
     }
 
+    /// Polars counts rows in 32 bits, and says so by an error or by a panic.
+    pub(crate) fn from_row_limit(message: &str) -> Option<Self> {
+        let reworded = format!("a count or a result has more than {} rows", u32::MAX);
+        (message.contains("compiling with") && message.contains("bigidx"))
+            .then(|| Self::new(ErrorKind::Limit, reworded).with_help("work on one part at a time"))
+    }
+
     /// Leaves out the span, which counts in rewritten text.
     pub(crate) fn from_plan(error: PlanError) -> Self {
         let mut converted = match error.kind {
@@ -203,7 +210,9 @@ impl From<PolarsError> for Error {
         {
             root = error;
         }
-        let mut converted = Self::new(ErrorKind::Execution, root);
+        let message = root.to_string();
+        let limit = Self::from_row_limit(&message);
+        let mut converted = limit.unwrap_or_else(|| Self::new(ErrorKind::Execution, message));
         converted.0.cause = Some(error.into());
         converted
     }

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use super::workloads::Queries;
 use crate::Result;
+use crate::programs::{succeed, workspace};
 
 /// A Python environment, named as its list of requirements is.
 #[derive(Clone, Copy)]
@@ -20,9 +21,7 @@ pub struct Setup {
 }
 
 pub fn script(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("bench")
-        .join(name)
+    workspace().join("xtask/bench").join(name)
 }
 
 impl Setup {
@@ -122,11 +121,10 @@ fn once(folder: &Path, recipe: &str, make: impl FnOnce() -> Result) -> Result {
 
 /// The build that `cargo install` makes.
 fn release_build() -> Result<PathBuf> {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let build = "build --release --locked --package lakeql-cli --bins --examples";
     succeed(
         Command::new(env!("CARGO"))
-            .current_dir(workspace)
+            .current_dir(workspace())
             .args(build.split(' ')),
     )?;
     let xtask = std::env::current_exe()?;
@@ -135,12 +133,4 @@ fn release_build() -> Result<PathBuf> {
         .nth(2)
         .ok_or("xtask is outside a target folder")?;
     Ok(target.join("release/lakeql"))
-}
-
-fn succeed(command: &mut Command) -> Result {
-    match command.status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("{command:?} failed with {status}").into()),
-        Err(error) => Err(format!("cannot run {command:?}: {error}").into()),
-    }
 }

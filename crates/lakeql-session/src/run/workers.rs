@@ -99,9 +99,8 @@ pub(crate) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> 
 }
 
 fn from_panic(text: &str) -> Error {
-    if text.contains(polars::error::constants::LENGTH_LIMIT_MSG) {
-        let message = format!("a count or a result has more than {} rows", u32::MAX);
-        return Error::new(ErrorKind::Limit, message).with_help("work on one part at a time");
+    if let Some(error) = Error::from_row_limit(text) {
+        return error;
     }
     Error::new(ErrorKind::Internal, format!("internal error: {text}"))
         .with_help("this is a fault in lakeql or a library that it uses")

@@ -56,7 +56,7 @@ impl InformationSchema {
 
     fn rows(self, engine: &Engine, tables: Vec<TableInfo>) -> PolarsResult<DataFrame> {
         match self {
-            Self::Schemata => schemata(&tables),
+            Self::Schemata => schemata(engine),
             Self::Tables => listed_tables(&tables),
             Self::Columns => columns(engine, &tables),
         }
@@ -148,8 +148,8 @@ fn with_names<'a>(
         .hstack(rest.columns())
 }
 
-fn schemata(tables: &[TableInfo]) -> PolarsResult<DataFrame> {
-    let schemas: Vec<_> = schema_sizes(tables).map(|(schema, _)| schema).collect();
+fn schemata(engine: &Engine) -> PolarsResult<DataFrame> {
+    let schemas: Vec<_> = schema_sizes(engine).into_keys().collect();
     let part = |at: usize| {
         schemas
             .iter()

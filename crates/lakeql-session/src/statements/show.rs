@@ -1,28 +1,37 @@
 //! `SHOW SCHEMAS` and `SHOW TABLES`, which open no table.
 
+use std::collections::BTreeMap;
+
 use lakeql_name::display_parts;
 use lakeql_sql::WrittenName;
 use polars::df;
 use polars::prelude::DataFrame;
 use regex::{Regex, RegexBuilder};
 
-use crate::{Engine, Error, ErrorKind, Result, TableInfo};
+use crate::{Engine, Error, ErrorKind, Result};
 
-/// Each schema that holds a table, with the number of its tables.
-pub(super) fn schema_sizes(tables: &[TableInfo]) -> impl Iterator<Item = (&[String], i64)> {
-    let mut sizes = std::collections::BTreeMap::new();
-    for table in tables
+/// Each catalog's namespace and each folder of tables, with the number of its tables.
+pub(super) fn schema_sizes(engine: &Engine) -> BTreeMap<Vec<String>, i64> {
+    let registry = engine.0.registry.read();
+    let mut sizes: BTreeMap<_, _> = registry
+        .namespaces
         .iter()
-        .filter(|table| !table.name.schema().is_empty())
+        .map(|it| (it.clone(), 0))
+        .collect();
+    for (name, _) in registry
+        .index
+        .iter()
+        .filter(|(name, _)| !name.schema().is_empty())
     {
-        *sizes.entry(table.name.schema()).or_default() += 1;
+        *sizes.entry(name.schema().to_vec()).or_default() += 1;
     }
-    sizes.into_iter()
+    sizes
 }
 
 pub(super) fn schemas(engine: &Engine) -> Result<DataFrame> {
-    let tables = engine.tables();
-    let sizes = schema_sizes(&tables).map(|(schema, size)| (display_parts(schema), size));
+    let sizes = schema_sizes(engine)
+        .into_iter()
+        .map(|(schema, size)| (display_parts(&schema), size));
     let (names, sizes): (Vec<_>, Vec<_>) = sizes.unzip();
     Ok(df!("name" => names, "tables" => sizes)?)
 }
@@ -35,13 +44,9 @@ pub(super) fn tables(
     let mut tables = engine.tables();
     if let Some(written) = schema {
         let is_written = |run: &[String]| written.parts.iter().zip(run).all(|(a, b)| a.matches(b));
-        tables.retain(|it| {
-            it.name
-                .schema()
-                .windows(written.parts.len())
-                .any(is_written)
-        });
-        if tables.is_empty() {
+        let is_inside = |schema: &[String]| schema.windows(written.parts.len()).any(is_written);
+        tables.retain(|table| is_inside(table.name.schema()));
+        if !schema_sizes(engine).keys().any(|schema| is_inside(schema)) {
             return Err(
                 Error::new(ErrorKind::Invalid, format!("unknown schema `{written}`"))
                     .at(written.span.clone())

@@ -25,6 +25,7 @@ impl Engine {
             if self.0.options.freshness == Freshness::Pinned {
                 tables = self.known_or(tables);
             }
+            next.namespaces.extend(found.schemas);
             report.skipped.extend(found.skipped);
             report.unclaimed.extend(found.unclaimed);
             next.add_stored(&self.preloaded(tables, &source.options, &mut report.skipped)?)?;
@@ -45,6 +46,7 @@ impl Engine {
         let stored = || next.index.iter().filter_map(|(_, entry)| entry.stored());
         let live: HashSet<_> = stored().map(|table| table.id).collect();
         report.names = stored().map(|table| table.name().clone()).collect();
+        registry.namespaces = next.namespaces;
         let old = std::mem::replace(&mut registry.index, next.index);
         drop((registry, old));
         self.0.snapshots.retain(|id| live.contains(&id));

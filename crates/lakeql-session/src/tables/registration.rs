@@ -151,6 +151,7 @@ impl Engine {
                 .filter(|table| !is_registered(&registry, table));
             self.forget(new);
         })?;
+        registry.namespaces.extend(found.schemas);
         if !sources.iter().any(|known| known.repeats(&source)) {
             sources.push(source);
             for root in found.roots {

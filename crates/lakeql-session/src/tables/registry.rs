@@ -48,6 +48,8 @@ pub(crate) struct Registry {
     pub index: SuffixIndex<Entry>,
     /// The folders and files that registrations named.
     pub roots: Vec<Location>,
+    /// The catalogs' namespaces, which exist even without tables.
+    pub namespaces: HashSet<Vec<String>>,
 }
 
 impl Stored {

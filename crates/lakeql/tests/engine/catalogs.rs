@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use lakeql::polars::df;
 use lakeql::{Engine, ErrorKind, RegisterOptions};
-use lakeql_fixtures::{IcebergWriter, iceberg_fields, register_in_sqlite, write_sample_lake};
+use lakeql_fixtures::{
+    IcebergWriter, RestServer, iceberg_fields, register_in_sqlite, write_sample_lake,
+};
 
 use crate::lake::{Lake, csv, error, names};
 
@@ -106,5 +108,20 @@ fn a_local_name_wins_with_a_warning_in_either_order() {
             assert_eq!(csv(&engine, "FROM s.t"), "id|1");
             engine.flush_tables().unwrap();
         }
+    }
+}
+
+#[test]
+fn a_namespace_without_tables_is_a_schema() {
+    let (server, engine) = (RestServer::start().unwrap(), Engine::new());
+    let nested = (vec!["s".into(), "inner".into()], "t".into());
+    server.state().tables.insert(nested, Default::default());
+    register(&engine, server.uri());
+    for _ in 0..2 {
+        assert_eq!(
+            csv(&engine, "SHOW SCHEMAS"),
+            "name,tables|ice.s,0|ice.s.inner,1"
+        );
+        engine.flush_tables().unwrap();
     }
 }

@@ -213,6 +213,18 @@ fn copy_takes_options_and_can_replace_its_own_source() {
     );
 }
 
+#[test]
+fn a_count_past_32_bits_is_right_or_refused() {
+    let sql = "SELECT count(*) FROM range(70000) a, range(70000) b";
+    match Engine::new().query(sql) {
+        Ok(rows) => assert_eq!(
+            rows[0].get(0).unwrap().extract::<i64>(),
+            Some(4_900_000_000)
+        ),
+        Err(refused) => assert_eq!(refused.kind(), ErrorKind::Limit, "{refused}"),
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error() {
