@@ -72,6 +72,10 @@ impl Table for FileTable {
         self.rows.exact_rows()
     }
 
+    fn prepare(&self) {
+        self.rows.prepare();
+    }
+
     fn estimated_rows(&self) -> Option<u64> {
         self.rows.estimated_rows()
     }

@@ -3,21 +3,27 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::panic::resume_unwind;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
-use lakeql_source::{Location, SourceError, Stores, block_on};
+use futures::FutureExt;
+use lakeql_source::{Location, SourceError, Stores, block_on, runtime};
 use object_store::{GetOptions, GetRange};
 use rayon::prelude::*;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 
-/// Requests that wait for a remote store at one time.
-const IN_FLIGHT: usize = 128;
-/// Remote answers that are held before any is decoded.
-const WINDOW: usize = 2048;
+/// The requests of this process that may wait for remote stores at one time.
+static IN_FLIGHT: Semaphore = Semaphore::const_new(128);
+/// The most answers that one caller has asked for and not yet decoded.
+const WINDOW: usize = 256;
 
 /// The bytes wanted of a file.
+#[derive(Clone)]
 pub(crate) enum Part {
     Whole,
+    /// Bytes that need not be fetched again.
+    Known(Fetched),
     Range(Range<u64>),
     /// About the last `len` bytes of a file that is said to have `size`.
     Tail {
@@ -27,6 +33,7 @@ pub(crate) enum Part {
 }
 
 /// Bytes of a file, with the size and version that it really has.
+#[derive(Clone)]
 pub(crate) struct Fetched {
     pub bytes: Bytes,
     pub size: u64,
@@ -53,21 +60,30 @@ pub(crate) fn fetch_each<T: Send, E: From<SourceError> + Send>(
             |(at, (file, part)): (usize, &(&Location, Part))| decode(at, fetch_local(file, part)?);
         return requests.par_iter().enumerate().map(read).collect();
     }
+    // Each request is a task of its own, so answers keep arriving while earlier ones are decoded.
+    let start = |(file, part): &(&Location, Part)| {
+        let (stores, file, part) = (stores.clone(), (*file).clone(), part.clone());
+        async move {
+            let _permit = IN_FLIGHT.acquire().await;
+            fetch(&stores, &file, &part).await
+        }
+    };
+    let (mut tasks, mut waiting) = (JoinSet::new(), requests.iter().enumerate());
     let mut decoded = Vec::with_capacity(requests.len());
-    for window in requests.chunks(WINDOW) {
-        let pending: Vec<_> = window
-            .iter()
-            .map(|(it, part)| fetch(stores, it, part))
-            .collect();
-        let fetched: Vec<_> = block_on(stream::iter(pending).buffered(IN_FLIGHT).try_collect())?;
-        let first = decoded.len();
-        let results = fetched
-            .into_par_iter()
-            .enumerate()
-            .map(|(at, it)| decode(first + at, it));
+    while decoded.len() < requests.len() {
+        for (at, request) in waiting.by_ref().take(WINDOW - tasks.len()) {
+            tasks.spawn_on(start(request).map(move |it| (at, it)), runtime());
+        }
+        let mut arrived = Vec::from_iter(block_on(tasks.join_next()));
+        arrived.extend(std::iter::from_fn(|| tasks.try_join_next()));
+        let results = arrived.into_par_iter().map(|outcome| {
+            let (at, fetched) = outcome.unwrap_or_else(|it| resume_unwind(it.into_panic()));
+            Ok::<_, E>((at, decode(at, fetched?)?))
+        });
         decoded.extend(results.collect::<Result<Vec<_>, _>>()?);
     }
-    Ok(decoded)
+    decoded.sort_by_key(|(at, _)| *at);
+    Ok(decoded.into_iter().map(|(_, it)| it).collect())
 }
 
 pub(crate) async fn fetch(
@@ -79,6 +95,7 @@ pub(crate) async fn fetch(
         return fetch_local(file, part);
     }
     let range = match part {
+        Part::Known(fetched) => return Ok(fetched.clone()),
         Part::Range(range) => Some(GetRange::Bounded(range.clone())),
         // Azure has no suffix ranges.
         Part::Tail { len, size } if size > len => Some(GetRange::Offset(size - len)),
@@ -103,7 +120,7 @@ fn fetch_local(location: &Location, part: &Part) -> Result<Fetched, SourceError>
         let mut file = File::open(location.as_path().ok_or(std::io::ErrorKind::NotFound)?)?;
         let size = file.metadata()?.len();
         let range = match part {
-            Part::Whole => 0..size,
+            Part::Whole | Part::Known(_) => 0..size,
             Part::Range(range) => range.start..range.end.min(size),
             Part::Tail { len, .. } => size.saturating_sub(*len)..size,
         };

@@ -36,6 +36,10 @@ pub trait Table: Send + Sync {
         Ok(None)
     }
 
+    /// A hint that the table is about to be joined. It may fetch now, while the other tables do,
+    /// the metadata that planning would wait for one table at a time. Failures are left for then.
+    fn prepare(&self) {}
+
     /// A cheap guess at the number of rows, used only to order joins.
     fn estimated_rows(&self) -> Option<u64> {
         None

@@ -112,7 +112,7 @@ impl StorageHandler for LogEngine {
             let (stores, location) = (&engine.0.stores, engine.locate(&url)?);
             let bytes = match range {
                 Some(range) => stores.read_range(&location, range),
-                None => stores.read(&location),
+                None => engine.0.read_once(&location),
             };
             bytes.map_err(failure)
         })))

@@ -1,19 +1,28 @@
 //! The files of one `_delta_log` folder, each fetched once while a table is being opened.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 use lakeql_scan::read_each;
 use lakeql_source::{Folder, Location, ParseUnit, SourceError, Stores, block_on, concurrently};
 use parking_lot::Mutex;
 
 use crate::{AllowedRoots, LakehouseError, OpenContext};
 
+const HINT: &str = "_last_checkpoint";
+/// The most objects on one page of the big clouds' listings.
+const PAGE: usize = 1000;
+
 pub(super) struct Log {
     pub table: Location,
     pub stores: Stores,
     pub allowed: AllowedRoots,
+    /// Every file of the log, if one request has shown them all.
+    whole: OnceLock<Vec<ParseUnit>>,
+    /// What the request for the hint gave, if it was sent early.
+    hint: Mutex<Option<Result<Bytes, SourceError>>>,
     listed: Mutex<HashMap<String, ParseUnit>>,
     fetched: Mutex<HashMap<Location, Bytes>>,
 }
@@ -24,6 +33,8 @@ impl Log {
             table: table.clone(),
             stores: context.reader.stores.clone(),
             allowed: context.allowed.clone(),
+            whole: OnceLock::new(),
+            hint: Mutex::default(),
             listed: Mutex::default(),
             fetched: Mutex::default(),
         }
@@ -33,10 +44,51 @@ impl Log {
         self.table.join("_delta_log")
     }
 
+    /// The kernel reads the hint, and then lists from the checkpoint that it names. Most logs fit
+    /// on one page and need no hint, so asking for both at once spares a remote table one wait.
+    pub fn look_ahead(&self) {
+        let folder = self.folder();
+        if folder.is_local() || !self.stores.can_list(&folder) || self.whole.get().is_some() {
+            return;
+        }
+        let Ok((store, prefix)) = self.stores.resolve(&folder) else {
+            return;
+        };
+        let page = store.list(Some(&prefix)).take(PAGE);
+        let page = page
+            .map_ok(|it| ParseUnit::from_object(&folder, it))
+            .try_collect::<Vec<_>>();
+        let hint = folder.join(HINT);
+        match block_on(futures::future::join(page, self.stores.read_async(&hint))) {
+            (Ok(whole), _) if whole.len() < PAGE => _ = self.whole.set(whole),
+            (_, hint) => *self.hint.lock() = Some(hint),
+        }
+    }
+
+    /// The content of a file that is read only once.
+    pub fn read_once(&self, file: &Location) -> Result<Bytes, SourceError> {
+        let location = file.clone();
+        let early = match file.file_name() {
+            // The hint may be newer than the listing, and adds nothing to it.
+            HINT if self.whole.get().is_some() => Some(Err(SourceError::NotFound { location })),
+            HINT => self.hint.lock().take(),
+            _ => None,
+        };
+        early.unwrap_or_else(|| self.stores.read(file))
+    }
+
     /// The files directly in `folder` whose names sort after `start`, in order.
     pub fn list(&self, folder: &Location, start: &str) -> Result<Vec<ParseUnit>, SourceError> {
         let mut units = Vec::new();
-        if folder.is_local() || !self.stores.can_list(folder) {
+        if let Some(whole) = self.whole.get() {
+            units.extend(
+                whole
+                    .iter()
+                    .filter(|it| it.location.file_name() > start)
+                    .cloned(),
+            );
+            units.retain(|it| it.location.parent().as_ref() == Some(folder));
+        } else if folder.is_local() || !self.stores.can_list(folder) {
             let listing = Folder::new(folder.clone()).list(&self.stores)?;
             for file in listing.files.iter().filter(|it| it.name() > start) {
                 match file.unit() {

@@ -72,6 +72,7 @@ impl<'a> Replay<'a> {
     }
 
     fn snapshot(&self, version: Option<u64>) -> Result<Arc<Snapshot>, LakehouseError> {
+        self.log().look_ahead();
         let url = folder_url(&self.log().table);
         let snapshot = block_on(Snapshot::try_new_with_engine(
             self.engine.clone(),
@@ -217,6 +218,10 @@ impl Table for DeltaTable {
 
     fn exact_rows(&self) -> Result<Option<u64>, TableError> {
         self.rows.exact_rows()
+    }
+
+    fn prepare(&self) {
+        self.rows.prepare();
     }
 
     fn estimated_rows(&self) -> Option<u64> {

@@ -113,6 +113,18 @@ impl Table for IcebergTable {
         Ok(self.reader.count(&self.files.select(None, None)?)?)
     }
 
+    fn prepare(&self) {
+        if !self.layout.paths.root.is_local()
+            && let Ok(sample) = self.files.sample(SAMPLED_MANIFESTS)
+        {
+            let files = sample
+                .iter()
+                .flat_map(|it| it.files())
+                .take(SAMPLED_MANIFESTS);
+            self.reader.prepare(&Vec::from_iter(files.cloned()));
+        }
+    }
+
     fn estimated_rows(&self) -> Option<u64> {
         self.files.stored_rows().or_else(|| {
             let files = self.files.select(None, None).ok()?.files;

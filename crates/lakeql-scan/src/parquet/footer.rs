@@ -23,6 +23,8 @@ const TRAILER: usize = 8;
 /// The most bytes of remote files that all footers together keep.
 const RETAINED_LIMIT: usize = 256 << 20;
 
+const FILES_READ_AHEAD: usize = 4;
+
 static RETAINED: AtomicUsize = AtomicUsize::new(0);
 
 /// What the end of a Parquet file says of it.
@@ -51,9 +53,10 @@ impl Footer {
         self.tail.len()
     }
 
-    pub(super) fn whole_file(&self) -> Option<Fetched> {
-        Some(Fetched {
-            bytes: self.retained(&(0..self.file_size))?,
+    /// The last bytes of the file, if they were kept.
+    pub(super) fn ending(&self) -> Option<Fetched> {
+        (!self.tail.is_empty()).then(|| Fetched {
+            bytes: self.tail.clone(),
             size: self.file_size,
             etag: self.etag.clone(),
         })
@@ -111,10 +114,17 @@ impl ParquetReader {
             .collect())
     }
 
+    /// Reads ahead the footers of a remote table of very few files, as its scan will want them.
+    pub fn prepare(&self, files: &[Arc<DataFile>]) {
+        if files.len() <= FILES_READ_AHEAD && files.iter().all(|it| !it.location.is_local()) {
+            _ = self.footers(files);
+        }
+    }
+
     /// Fetches and decodes the files' metadata, of which `keep` picks what the caller needs.
-    pub(crate) fn read_metadata<T: Send>(
+    pub(crate) fn read_metadata<'a, T: Send>(
         &self,
-        files: &[&Arc<DataFile>],
+        files: &[&'a Arc<DataFile>],
         keep: impl Fn(Arc<Footer>, FileMetadata) -> T + Sync,
     ) -> Result<Vec<T>, ScanError> {
         let tail = |file: &DataFile| {
@@ -129,7 +139,11 @@ impl ParquetReader {
                 size: file.size,
             }
         };
-        let requests: Vec<_> = files.iter().map(|it| (&it.location, tail(it))).collect();
+        let request = |file: &'a Arc<DataFile>| match file.footer.get().and_then(|it| it.ending()) {
+            Some(ending) => (&file.location, Part::Known(ending)),
+            None => (&file.location, tail(file)),
+        };
+        let requests: Vec<_> = files.iter().copied().map(request).collect();
         fetch_each(self.stores(), &requests, |at, mut fetched| {
             let location = &files[at].location;
             let needed = (thrift_len(location, &fetched)? + TRAILER) as u64;
@@ -137,16 +151,18 @@ impl ParquetReader {
                 let range = fetched.size - needed..fetched.size;
                 fetched.bytes = self.stores().read_range(location, range)?;
             }
-            let (footer, metadata) = self.decode_footer(files[at], &fetched)?;
+            let (footer, metadata) = self.decode_footer(files[at], &fetched, true)?;
             Ok(keep(footer, metadata))
         })
     }
 
     /// Decodes the metadata in bytes that reach the end of the file, and records its footer.
+    /// If the rows `are_read_later`, the bytes of a remote file are kept for then.
     pub(crate) fn decode_footer(
         &self,
         file: &DataFile,
         fetched: &Fetched,
+        are_read_later: bool,
     ) -> Result<(Arc<Footer>, FileMetadata), ScanError> {
         let thrift_len = thrift_len(&file.location, fetched)?;
         let (metadata, layout) = decoding(&file.location, || {
@@ -156,7 +172,7 @@ impl ParquetReader {
             let layout = self.layouts().of(&metadata, self.options().int96_unit)?;
             Ok((metadata, layout))
         })?;
-        let is_wanted = !file.location.is_local() && file.footer.get().is_none();
+        let is_wanted = are_read_later && !file.location.is_local() && file.footer.get().is_none();
         let footer = Arc::new(Footer {
             layout,
             file_size: fetched.size,

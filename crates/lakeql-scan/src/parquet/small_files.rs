@@ -6,21 +6,22 @@ use std::sync::Arc;
 use bytes::Bytes;
 use polars::prelude::*;
 use polars_parquet::read::FileMetadata;
-use rayon::prelude::*;
 
 use super::decode::{assemble, decode_column, stack};
 use super::footer::decoding;
 use super::projection::{Origins, Projection, Stored};
 use super::reader::Demand;
 use crate::deletes::{DeletedRows, without_deleted};
-use crate::fetch::{Fetched, Part, fetch_each};
+use crate::fetch::{Part, fetch_each};
 use crate::file_set::total_size;
 use crate::{DataFile, Footer, ScanError};
 
 /// The size up to which a file is fetched whole.
 pub(super) const SMALL_FILE: u64 = 256 << 10;
 /// About the most stored bytes that are decoded before any row is passed on.
-const DECODED_AT_ONCE: u64 = 16 << 20;
+const DECODED_AT_ONCE: u64 = 2 << 20;
+/// A part of remote files has at least this many, so that little time passes with few in flight.
+const FETCHED_AT_ONCE: usize = 1024;
 
 impl crate::ParquetReader {
     /// A frame that reads the files when it runs, a bounded part of them at a time.
@@ -33,7 +34,13 @@ impl crate::ParquetReader {
         let (files, deleted): (Vec<_>, Vec<_>) = files.into_iter().unzip();
         let bytes = total_size(&files) as f64 * demand.share_of(projection);
         let count = (bytes / DECODED_AT_ONCE as f64).ceil().max(1.0) as usize;
-        let part_len = files.len().div_ceil(count);
+        let is_local = files.iter().all(|it| it.location.is_local());
+        let fewest = if is_local {
+            4 * rayon::current_num_threads()
+        } else {
+            FETCHED_AT_ONCE
+        };
+        let part_len = files.len().div_ceil(count).max(fewest);
 
         let schema = Arc::new(projection.schema());
         let (reader, projection) = (self.clone(), projection.clone());
@@ -93,25 +100,15 @@ impl crate::ParquetReader {
         files: &[Arc<DataFile>],
         decode: impl Fn(usize, &Bytes, Arc<Footer>, &FileMetadata) -> Result<T, ScanError> + Sync,
     ) -> Result<Vec<T>, ScanError> {
-        let decode = |at: usize, fetched: Fetched| {
-            let (footer, metadata) = self.decode_footer(&files[at], &fetched)?;
-            Ok::<_, ScanError>((at, decode(at, &fetched.bytes, footer, &metadata)?))
+        let part = |file: &DataFile| {
+            let ending = file.footer.get().and_then(|it| it.ending());
+            let whole = ending.filter(|it| it.bytes.len() as u64 == it.size);
+            whole.map_or(Part::Whole, Part::Known)
         };
-        let (mut held, mut wanted) = (Vec::new(), Vec::new());
-        for (at, file) in files.iter().enumerate() {
-            match file.footer.get().and_then(|it| it.whole_file()) {
-                Some(fetched) => held.push((at, fetched)),
-                None => wanted.push(at),
-            }
-        }
-        let whole = |&at: &usize| (&files[at].location, Part::Whole);
-        let requests: Vec<_> = wanted.iter().map(whole).collect();
-        let mut results = fetch_each(self.stores(), &requests, |at, it| decode(wanted[at], it))?;
-        if !held.is_empty() {
-            let held = held.into_par_iter().map(|(at, it)| decode(at, it));
-            results.extend(held.collect::<Result<Vec<_>, _>>()?);
-            results.sort_by_key(|(at, _)| *at);
-        }
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        let requests: Vec<_> = files.iter().map(|it| (&it.location, part(it))).collect();
+        fetch_each(self.stores(), &requests, |at, fetched| {
+            let (footer, metadata) = self.decode_footer(&files[at], &fetched, false)?;
+            decode(at, &fetched.bytes, footer, &metadata)
+        })
     }
 }

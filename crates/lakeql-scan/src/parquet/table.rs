@@ -124,6 +124,14 @@ impl Table for ParquetTable {
         Ok(*self.exact_rows.get_or_init(|| rows))
     }
 
+    fn prepare(&self) {
+        self.reader.prepare(self.files.files());
+        let is_unknown = |file: &Arc<DataFile>| file.rows.is_none() && !file.location.is_local();
+        if self.files.files().first().is_some_and(is_unknown) {
+            self.sample();
+        }
+    }
+
     fn estimated_rows(&self) -> Option<u64> {
         if let Some(rows) = self.estimated_rows.get() {
             return *rows;

@@ -92,10 +92,11 @@ impl<'a> Scope<'a> {
         let mut tables: Vec<_> = current.filter_map(|it| self.stored(&it.name)).collect();
         tables.sort_unstable_by_key(|table| table.id);
         tables.dedup_by_key(|table| table.id);
-        for (table, outcome) in tables
-            .iter()
-            .zip(self.sql.engine.snapshots_of(tables.clone()))
-        {
+        for (table, outcome) in tables.iter().zip(
+            self.sql
+                .engine
+                .snapshots_of(tables.clone(), tables.len() > 1),
+        ) {
             let key = Key::Table(table.name().clone(), None);
             match outcome {
                 Ok(snapshot) => _ = self.opened.borrow_mut().insert(key, snapshot),

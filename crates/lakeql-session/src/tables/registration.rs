@@ -192,7 +192,7 @@ impl Engine {
             return Ok(tables);
         }
         let mut opened = Vec::with_capacity(tables.len());
-        for (table, outcome) in tables.iter().zip(self.snapshots_of(tables.clone())) {
+        for (table, outcome) in tables.iter().zip(self.snapshots_of(tables.clone(), false)) {
             match (outcome, options.on_error) {
                 (Ok(_), _) => opened.push(table.clone()),
                 (Err(error), OnError::Skip) => skipped.push(Skipped {

@@ -68,13 +68,23 @@ impl Snapshots {
 
 impl Engine {
     /// The current snapshots of `tables`, read side by side since each may wait for a store.
-    pub(crate) fn snapshots_of(&self, tables: Vec<Arc<Stored>>) -> Vec<Result<Arc<dyn Table>>> {
+    pub(crate) fn snapshots_of(
+        &self,
+        tables: Vec<Arc<Stored>>,
+        are_joined: bool,
+    ) -> Vec<Result<Arc<dyn Table>>> {
         let snapshots = &self.0.snapshots;
         let is_settled = |table: &Arc<Stored>| snapshots.last(table).is_some();
         if snapshots.freshness == Freshness::Pinned && tables.iter().all(is_settled) {
             return tables.iter().map(|it| snapshots.get(it, None)).collect();
         }
         let engine = self.clone();
-        map_on_workers(tables, move |table| engine.0.snapshots.get(table, None))
+        map_on_workers(tables, move |table| {
+            let snapshot = engine.0.snapshots.get(table, None)?;
+            if are_joined {
+                snapshot.prepare();
+            }
+            Ok(snapshot)
+        })
     }
 }

@@ -105,6 +105,47 @@ fn a_refresh_reads_only_what_is_new() -> Result {
 }
 
 #[test]
+fn a_log_of_many_pages_is_listed_from_its_checkpoint() -> Result {
+    let (server, root) = (S3Server::start(), tempdir()?);
+    let mut table = delta_like(root.path(), &ids([]), &[])?;
+    table.append(&ids([1]))?;
+    (0..1100).try_for_each(|_| table.commit("NOTHING").map(drop))?;
+    table.checkpoint()?;
+    table.append(&ids([2]))?;
+    server.upload(root.path(), "lake/t");
+    assert_eq!(
+        rows_of(&*open_path("s3://lake/t", None, &context(&server))?)?,
+        ["1", "2"]
+    );
+    let requests = server.requests();
+    assert_eq!(
+        (
+            count(&requests, ".json"),
+            count(&requests, "_last_checkpoint")
+        ),
+        (1, 1)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_prepared_table_of_few_files_needs_no_more_requests() -> Result {
+    let (server, root) = (S3Server::start(), tempdir()?);
+    write_delta(&root.path().join("delta"), &ids([1]))?;
+    lakeql_fixtures::write_iceberg(&root.path().join("iceberg"), &ids([1]))?;
+    server.upload(root.path(), "lake");
+    for url in ["s3://lake/delta", "s3://lake/iceberg"] {
+        let table = open_path(url, None, &context(&server))?;
+        table.prepare();
+        server.requests();
+        assert_eq!(table.column_statistics("id").max, Some(1i64.into()));
+        assert_eq!(rows_of(&*table)?, ["1"]);
+        assert_eq!(server.requests(), [""; 0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_failing_store_gives_every_row_or_an_error() -> Result {
     let server = S3Server::start();
     forty_files(&server)?;
