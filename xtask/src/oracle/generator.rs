@@ -112,7 +112,8 @@ impl Generator {
             format!("WITH w AS ({body}) ")
         });
         let types = self.types();
-        with + &self.body(&types, &Scope::new(), 2)
+        let depth = self.pick(&[0, 1, 1, 1, 2]);
+        with + &self.body(&types, &Scope::new(), depth)
     }
 
     /// A query whose columns `c0`, `c1`, ... have `types`.
@@ -129,7 +130,7 @@ impl Generator {
                 "EXCEPT ALL",
             ]);
             sql = format!(
-                "({sql}) {operator} ({})",
+                "{sql} {operator} ({})",
                 self.select(types, outer, depth - 1)
             );
         }

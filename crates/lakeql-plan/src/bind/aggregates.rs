@@ -92,7 +92,7 @@ const AGGREGATES: &[Entry] = &[
             separator => separator.cloned().unwrap_or(Expr::text(",")),
         };
         functions::call(
-            "array_to_string",
+            "list_string_agg",
             vec![
                 recipe.list(cast(recipe.value(), &DataType::String)?),
                 separator,

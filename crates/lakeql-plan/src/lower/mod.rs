@@ -123,6 +123,20 @@ fn filter(
         .filter(column(passes))
 }
 
+/// The keys that can tell rows apart: no constants, and no value twice.
+fn deciding(keys: &[SortKey]) -> Vec<SortKey> {
+    let decides = |(at, key): &(usize, &SortKey)| {
+        !key.value.is_constant()
+            && !key.value.is_null()
+            && keys[..*at].iter().all(|earlier| earlier.value != key.value)
+    };
+    keys.iter()
+        .enumerate()
+        .filter(decides)
+        .map(|(_, key)| key.clone())
+        .collect()
+}
+
 /// What Polars sorts by for `keys`, and how.
 fn sorting(keys: &[SortKey]) -> (Vec<pl::Expr>, pl::SortMultipleOptions) {
     let options = pl::SortMultipleOptions::new()
@@ -177,7 +191,7 @@ impl Lowering<'_> {
             Operator::Window(calls) => self.window(input(), &calls, &below)?,
             Operator::Unnest(lists) => unnest(self.frame(input(), &below)?, lists),
             Operator::Sort(mut keys) => {
-                keys.retain(|key| !key.value.is_constant() && !key.value.is_null());
+                keys = deciding(&keys);
                 let (frame, (by, options)) = (self.frame(input(), &below)?, sorting(&keys));
                 if keys.is_empty() {
                     frame
@@ -319,7 +333,9 @@ fn narrow(
 ) -> LazyFrame {
     let columns: Vec<_> = columns.map(column).collect();
     if columns.is_empty() {
-        frame.select([pl::repeat(pl::lit(true), pl::len()).alias(filler.physical())])
+        frame
+            .with_column(pl::lit(true).alias(filler.physical()))
+            .select([column(filler)])
     } else {
         frame.select(columns)
     }

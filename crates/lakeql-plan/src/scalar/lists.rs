@@ -88,7 +88,7 @@ pub(super) fn from_lengths(items: &Series, lengths: &[Option<usize>]) -> PolarsR
 
 /// Bytes for each value that sort and compare as SQL sorts the values, NULL last.
 pub(crate) fn ordering_keys(series: &Series) -> PolarsResult<BinaryOffsetChunked> {
-    let keys = series.row_encode_ordered(false, true)?;
+    let keys = with_inner_nulls_last(series)?.row_encode_ordered(false, true)?;
     Ok(keys.rechunk().into_owned())
 }
 
@@ -105,4 +105,26 @@ pub(super) fn with_keys<T>(
             .map(|(key, present)| key.filter(|_| present == Some(true)))
             .collect::<Vec<_>>(),
     )
+}
+
+/// Polars sorts a NULL inside a list or struct first. A flag before each member reverses that.
+fn with_inner_nulls_last(values: &Series) -> PolarsResult<Series> {
+    let flagged = |member: &Series| {
+        let parts = [
+            member.is_null().into_series().with_name("null".into()),
+            with_inner_nulls_last(member)?.with_name("value".into()),
+        ];
+        Ok(
+            StructChunked::from_series(member.name().clone(), member.len(), parts.iter())?
+                .into_series(),
+        )
+    };
+    Ok(match values.dtype() {
+        DataType::List(_) => values
+            .list()?
+            .apply_to_inner(&|items| flagged(&items))?
+            .into_series(),
+        DataType::Struct(_) => values.struct_()?.try_apply_fields(flagged)?.into_series(),
+        _ => values.clone(),
+    })
 }

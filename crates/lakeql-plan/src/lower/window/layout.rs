@@ -6,6 +6,7 @@ use polars::prelude::{
     self as pl, ChunkCompareEq, DataFrame, IdxCa, IdxSize, IntoColumn, PolarsResult, Series,
 };
 
+use crate::lower::{deciding, sorting};
 use crate::scalar::{Evaluator, failure};
 use crate::tree::{Expr, Frame, FrameBound, FrameUnits, SortKey};
 
@@ -32,15 +33,11 @@ pub(super) struct Place {
 
 impl Layout {
     pub fn new(rows: &DataFrame, partition: &[Expr], order: &[SortKey]) -> PolarsResult<Self> {
-        let varies = |key: &SortKey| !key.value.is_constant() && !key.value.is_null();
-        let mut keys: Vec<_> = partition
-            .iter()
-            .cloned()
-            .map(SortKey::ascending)
-            .filter(varies)
-            .collect();
-        let partition_keys = keys.len();
-        keys.extend(order.iter().filter(|key| varies(key)).cloned());
+        let partition: Vec<_> = partition.iter().cloned().map(SortKey::ascending).collect();
+        let (partition_keys, keys) = (
+            deciding(&partition).len(),
+            deciding(&[&partition, order].concat()),
+        );
         let mut columns = Vec::new();
         for key in &keys {
             let values = Evaluator::new(&key.value).evaluate(rows)?;
@@ -53,7 +50,7 @@ impl Layout {
                 .into_column(),
             );
         }
-        let options = super::super::sorting(&keys).1.with_maintain_order(true);
+        let options = sorting(&keys).1.with_maintain_order(true);
         let order = match &columns[..] {
             [] => None,
             _ => Some(

@@ -72,16 +72,27 @@ pub(super) const FUNCTIONS: &[Entry] = &[
         } else {
             Expr::text(",")
         };
-        let count = super::call("list_count", vec![texts.clone()])?;
+        let count = |function| {
+            logic::compare(
+                lakeql_table::Comparison::Equal,
+                super::call(function, vec![texts.clone()])?,
+                Expr::literal(0),
+            )
+        };
+        // Only array_to_string makes something of an empty list.
+        let only_nulls = logic::and(vec![
+            count("list_count")?,
+            logic::or(vec![
+                logic::not(count("array_length")?),
+                Expr::literal(call.name != "array_to_string"),
+            ]),
+        ]);
         let joined = call
             .function(DataType::String)
             .polars(vec![texts, separator], |args| {
                 args[0].clone().list().join(args[1].clone(), true)
             });
-        Ok(logic::only_if(
-            logic::compare(lakeql_table::Comparison::Greater, count, Expr::literal(0))?,
-            joined,
-        ))
+        Ok(logic::only_if(logic::not(only_nulls), joined))
     }),
 ];
 
