@@ -47,17 +47,19 @@ pub fn run(args: &Args) -> Result {
         .join(".cargo/config.toml")
         .display()
         .to_string();
-    check.install(
-        "git",
-        &[
-            "--locked",
-            "--config",
-            &settings,
-            "--git",
-            url.as_str(),
-            "lakeql-cli",
-        ],
-    )
+    let arguments = [
+        "--locked",
+        "--config",
+        &settings,
+        "--git",
+        url.as_str(),
+        "lakeql-cli",
+    ];
+    // Cargo takes a git checkout's crates and the workspace's for the same, and would reuse either.
+    let forget_builds = || check.cargo(&check.workspace, &["clean", "--release", "--workspace"]);
+    forget_builds()?;
+    let installed = check.install("git", &arguments);
+    forget_builds().and(installed)
 }
 
 impl Check {
