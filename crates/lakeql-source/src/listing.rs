@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use object_store::path::Path as ObjectPath;
+use object_store::{ListResult, ObjectStore};
 
 use crate::local::{self, Entry};
-use crate::{Location, ParseUnit, SourceError, Stores, block_on};
+use crate::{Location, ParseUnit, SourceError, Stores, block_on, runtime};
 
 /// One less than the smallest page of the big clouds, so that a probe is one request.
 const PROBE: usize = 999;
+/// Up to this many siblings, a request is risked to save a round trip.
+const FEW_FOLDERS: usize = 16;
 
 /// A folder or prefix that can be listed.
 ///
@@ -21,6 +25,10 @@ pub struct Folder {
     location: Location,
     /// Every object below, where a listing has already told.
     below: Option<Vec<ParseUnit>>,
+    /// Else the objects below that the probe of a folder above happened to see.
+    glimpse: Vec<ParseUnit>,
+    /// Whether it has so many siblings that a request for each must not be wasted.
+    is_one_of_many: bool,
     /// The real paths of the folders in which links were followed on the way here.
     crossings: Arc<[PathBuf]>,
 }
@@ -89,6 +97,8 @@ impl Folder {
         Self {
             location,
             below: None,
+            glimpse: Vec::new(),
+            is_one_of_many: false,
             crossings: Arc::default(),
         }
     }
@@ -121,13 +131,43 @@ impl Folder {
         if let Some(below) = &self.below {
             return Ok(self.split(below, true));
         }
-        let probe = self.objects(stores, PROBE)?;
-        let whole = probe.len() < PROBE;
-        let listing = self.split(&probe, whole);
-        if whole || listing.folders.iter().any(|it| settles(it.name())) {
-            return Ok(listing);
+        let is_settled = |listing: &Listing| listing.folders.iter().any(|it| settles(it.name()));
+        let glimpsed = self.split(&self.glimpse, false);
+        if is_settled(&glimpsed) {
+            return Ok(glimpsed);
         }
-        self.list_one_level(stores)
+        let (store, path) = self.resolve(stores)?;
+        let request = async move { store.list_with_delimiter(Some(&path)).await };
+        let fail = |error| SourceError::store(&self.location, error);
+        if self.glimpse.len() > PROBE / 2 {
+            return Ok(self.one_level(block_on(request).map_err(fail)?, glimpsed));
+        }
+        // The probe tells all of a small folder. A large one needs the other listing too.
+        let (request, stop) = match self.is_one_of_many {
+            true => (request.left_future(), None),
+            false => {
+                let started = runtime().spawn(request);
+                let stop = started.abort_handle();
+                (async { started.await? }.right_future(), Some(stop))
+            }
+        };
+        let listed = self.objects(stores, PROBE).and_then(|probe| {
+            let whole = probe.len() < PROBE;
+            let listing = self.split(&probe, whole);
+            match whole || is_settled(&listing) {
+                true => Ok(listing),
+                false => Ok(self.one_level(block_on(request).map_err(fail)?, listing)),
+            }
+        });
+        stop.inspect(|it| it.abort());
+        listed
+    }
+
+    /// Whether an earlier listing has shown that this subfolder exists. Makes no request.
+    pub fn is_known_to_hold(&self, subfolder: &str) -> bool {
+        let subfolder = self.location.join(subfolder);
+        let mut known = self.below.iter().flatten().chain(&self.glimpse);
+        known.any(|it| subfolder.contains(&it.location))
     }
 
     /// Fetches all that is below a remote folder in one paged listing, for a caller that is
@@ -144,35 +184,47 @@ impl Folder {
         self.below.is_none() && !self.location.is_local()
     }
 
-    fn objects(&self, stores: &Stores, limit: usize) -> Result<Vec<ParseUnit>, SourceError> {
+    fn resolve(&self, stores: &Stores) -> Result<(Arc<dyn ObjectStore>, ObjectPath), SourceError> {
         if !stores.can_list(&self.location) {
             return Err(SourceError::Unsupported {
                 target: self.location.to_string(),
                 reason: "plain HTTP cannot list files; name each file's URL".into(),
             });
         }
-        let (store, path) = stores.resolve(&self.location)?;
+        stores.resolve(&self.location)
+    }
+
+    fn objects(&self, stores: &Stores, limit: usize) -> Result<Vec<ParseUnit>, SourceError> {
+        let (store, path) = self.resolve(stores)?;
         let objects = store.list(Some(&path)).take(limit);
         let units = objects.map_ok(|object| ParseUnit::from_object(&self.location, object));
         block_on(units.try_collect()).map_err(|error| SourceError::store(&self.location, error))
     }
 
-    fn list_one_level(&self, stores: &Stores) -> Result<Listing, SourceError> {
-        let (store, path) = stores.resolve(&self.location)?;
-        let level = block_on(store.list_with_delimiter(Some(&path)))
-            .map_err(|error| SourceError::store(&self.location, error))?;
+    /// The whole level, whose folders keep what a `partial` listing saw of them.
+    fn one_level(&self, level: ListResult, partial: Listing) -> Listing {
         let root = self.location.root();
-        let folders = level.common_prefixes.iter();
-        let objects = level.objects.into_iter().filter(|it| it.location != path);
-        let listing = Listing {
-            folders: folders
-                .map(|it| Self::new(root.join(it.as_ref())))
-                .collect(),
-            files: objects
-                .map(|object| ParseUnit::from_object(&root, object).into())
-                .collect(),
-        };
-        Ok(listing.without_markers())
+        let folders = level.common_prefixes.iter().map(|prefix| {
+            let location = root.join(prefix.as_ref());
+            let seen = partial.folder(location.file_name());
+            Self {
+                glimpse: seen.map(|it| it.glimpse.clone()).unwrap_or_default(),
+                is_one_of_many: self.is_one_of_many || level.common_prefixes.len() > FEW_FOLDERS,
+                ..Self::new(location)
+            }
+        });
+        let units = level
+            .objects
+            .iter()
+            .map(|it| ParseUnit::from_object(&root, it.clone()));
+        let files = units
+            .filter(|it| it.location != self.location)
+            .map(Into::into);
+        Listing {
+            folders: folders.collect(),
+            files: files.collect(),
+        }
+        .without_markers()
     }
 
     /// Sorts objects into this folder's files and subfolders.
@@ -187,9 +239,18 @@ impl Folder {
                 None => files.push(object.clone().into()),
             }
         }
-        let folders = folders.into_iter().map(|(name, below)| Self {
-            below: whole.then_some(below),
-            ..Self::new(self.location.join(name))
+        let folders = folders.into_iter().map(|(name, seen)| {
+            let folder = Self::new(self.location.join(name));
+            match whole {
+                true => Self {
+                    below: Some(seen),
+                    ..folder
+                },
+                false => Self {
+                    glimpse: seen,
+                    ..folder
+                },
+            }
         });
         let folders = folders.collect();
         Listing { folders, files }.without_markers()
@@ -212,9 +273,8 @@ impl Folder {
                 },
             };
             listing.folders.push(Self {
-                location,
-                below: None,
                 crossings,
+                ..Self::new(location)
             });
         }
         Ok(listing.sorted())

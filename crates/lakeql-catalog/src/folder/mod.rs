@@ -28,19 +28,27 @@ pub fn discover_lake(
     options: &RegisterOptions,
     context: &OpenContext,
 ) -> Result<Discovery, DiscoveryError> {
-    let target = SourceTarget::from(root).resolve(&context.reader.stores)?;
-    let _span = tracing::info_span!("discover", root = %target).entered();
-    let prefix = options.name_prefix()?;
+    let location = Location::parse(root)?;
+    let _span = tracing::info_span!("discover", root = %location).entered();
+    let (prefix, filter) = (options.name_prefix()?, options.name_filter()?);
+    let walk = Walk {
+        reader: &context.reader,
+        filter: &filter,
+    };
+    let visit = |root: &Location| walk.visit(&Folder::new(root.clone()), prefix.parts());
+    // A remote name without an extension is nearly always a prefix, and asking costs a round trip.
+    let is_likely_prefix = !location.is_local() && !location.file_name().contains(['.', '*']);
+    let tree = is_likely_prefix
+        .then(|| visit(&location))
+        .filter(Node::exists);
+    let target = match tree {
+        Some(_) => SourceTarget::Directory(location),
+        None => SourceTarget::from(root).resolve(&context.reader.stores)?,
+    };
     let mut namer = Namer::new(options, context, target.roots()?)?;
     match target {
         SourceTarget::Directory(root) => {
-            let filter = options.name_filter()?;
-            let walk = Walk {
-                reader: &context.reader,
-                filter: &filter,
-            };
-            let tree = walk.visit(&Folder::new(root.clone()), prefix.parts());
-            namer.add_root(&root, tree, &prefix)?;
+            namer.add_root(&root, tree.unwrap_or_else(|| visit(&root)), &prefix)?;
         }
         SourceTarget::File(file) => {
             let (name, source) = file_root(file, context);

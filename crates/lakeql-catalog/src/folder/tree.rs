@@ -54,8 +54,18 @@ impl Walk<'_> {
         {
             return Ok(Node::Table(Source::Delta(location.clone())));
         }
-        let listing = folder.list_until(&self.reader.stores, |name| name == DELTA_LOG)?;
-        if let Some(source) = self.table_format(location, &listing)? {
+        // A large Iceberg table shows its `data` first, so its `metadata` is asked for at once.
+        let mut wanted = vec![folder.clone()];
+        if folder.needs_request()
+            && folder.is_known_to_hold("data")
+            && !folder.is_known_to_hold(DELTA_LOG)
+        {
+            wanted.push(Folder::new(location.join("metadata")));
+        }
+        let list = |it: &Folder| it.list_until(&self.reader.stores, |name| name == DELTA_LOG);
+        let mut listings = concurrently(true, &wanted, list).into_iter();
+        let listing = listings.next().transpose()?.unwrap_or_default();
+        if let Some(source) = self.table_format(location, &listing, listings.next())? {
             return Ok(Node::Table(source));
         }
         let Listing {
@@ -103,12 +113,15 @@ impl Walk<'_> {
         &self,
         location: &Location,
         listing: &Listing,
+        metadata_listing: Option<Result<Listing, SourceError>>,
     ) -> Result<Option<Source>, SourceError> {
         if listing.folder(DELTA_LOG).is_some() {
             return Ok(Some(Source::Delta(location.clone())));
         }
         if let Some(metadata) = listing.folder("metadata") {
-            let files = metadata.list(&self.reader.stores)?.files;
+            let files = metadata_listing
+                .unwrap_or_else(|| metadata.list(&self.reader.stores))?
+                .files;
             if files.iter().any(|file| is_iceberg_metadata(file.name())) {
                 return Ok(Some(Source::Iceberg(location.clone())));
             }
@@ -119,6 +132,15 @@ impl Walk<'_> {
 }
 
 impl Node {
+    /// Whether the folder surely exists. A remote prefix that does not is listed as empty.
+    pub fn exists(&self) -> bool {
+        match self {
+            Self::Table(_) => true,
+            Self::Plain(contents) => !contents.files.is_empty() || !contents.folders.is_empty(),
+            Self::Unlisted(_) | Self::Excluded => false,
+        }
+    }
+
     /// A table of a table format, at or below this folder.
     pub fn first_table(&self) -> Option<&Source> {
         match self {

@@ -65,3 +65,31 @@ fn a_folder_that_cannot_be_listed_is_raised_skipped_or_excluded() {
             .is_empty()
     );
 }
+
+#[test]
+fn large_tables_are_told_without_paging_through_them() {
+    let server = S3Server::start();
+    for it in 0..2500 {
+        for table in ["d/t/_delta_log", "i/t/data", "p/t"] {
+            server.put(&format!("lake/{table}/k={it}/0.parquet"), "x");
+        }
+    }
+    server.put("lake/i/t/metadata/v1.metadata.json", "x");
+    server.put("lake/file", "a\n1\n");
+    for (root, format, most) in [
+        ("d", "delta", 2),
+        ("i", "iceberg", 5),
+        ("p", "parquet", 8),
+        ("file", "files", 4),
+    ] {
+        let found = discover_lake(
+            &format!("s3://lake/{root}"),
+            &RegisterOptions::new(),
+            &context(&server),
+        );
+        assert_eq!(found.unwrap().tables[0].format, format);
+        let requests = server.requests();
+        // A request that was given up may arrive late.
+        assert!(requests.len() <= most + 1, "{requests:#?}");
+    }
+}

@@ -78,7 +78,7 @@ impl Keeper {
             let columns = all
                 .columns()
                 .iter()
-                .map(|it| it.as_materialized_series().rechunk());
+                .map(|it| it.as_materialized_series().clone());
             cache.keep_parsed(first_file, *reading, columns.collect());
         }
     }

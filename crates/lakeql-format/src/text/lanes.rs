@@ -31,7 +31,8 @@ impl Lane {
     #[inline(always)]
     pub fn find(&self, byte: u8) -> u64 {
         let half = |it: i8x32| u64::from(it.cmp_eq(i8x32::splat(byte as i8)).move_mask() as u32);
-        half(self.0[0]) | half(self.0[1]) << 32
+        // Without the barrier, LLVM keeps the bits as 64 bytes and joins them one at a time.
+        std::hint::black_box(half(self.0[0]) | half(self.0[1]) << 32)
     }
 }
 
