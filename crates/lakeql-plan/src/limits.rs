@@ -22,8 +22,8 @@ pub const MAX_GROUPING_SETS: usize = 4_096;
 /// How many times a recursive CTE may run its step.
 pub const MAX_RECURSION_STEPS: usize = 10_000;
 
-/// How many rows `range` and `generate_series` may make in a `FROM` clause.
-pub const MAX_SERIES_LENGTH: usize = 4_000_000_000;
+/// How many rows `OFFSET` may skip, and `range` and `generate_series` may make in `FROM`.
+pub const MAX_ROWS: usize = 4_000_000_000;
 
 /// How many items `range` and `generate_series` may put in one list.
 pub const MAX_LIST_LENGTH: usize = 100_000_000;

@@ -81,10 +81,9 @@ impl Binder<'_> {
             Some(fetch) => self.row_count(fetch.quantity.as_ref(), "FETCH")?,
             None => self.row_count(count, "LIMIT")?,
         };
-        Ok(Tail {
-            order,
-            count,
-            offset: self.row_count(offset, "OFFSET")?.unwrap_or(0),
+        let offset = self.row_count(offset, "OFFSET")?.unwrap_or(0);
+crate::limits::check(offset as usize, crate::limits::MAX_ROWS, "OFFSET skips", "rows")?;
+Ok(Tail { order, count, offset,
             with_ties: fetch.is_some_and(|fetch| fetch.with_ties),
         })
     }

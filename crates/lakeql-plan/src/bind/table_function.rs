@@ -11,7 +11,7 @@ use super::pending::Phase;
 use super::scope::Scope;
 use super::{Binder, Bound};
 use crate::error::Result;
-use crate::limits::{self, MAX_SERIES_LENGTH};
+use crate::limits::{self, MAX_ROWS};
 use crate::scalar::functions::{self, Call, Param, list, series};
 use crate::scalar::{self, types};
 use crate::series_table::SeriesTable;
@@ -64,7 +64,7 @@ impl Binder<'_> {
         {
             let length = usize::try_from(series::length(start, stop, step, own != "range"))
                 .unwrap_or(usize::MAX);
-            limits::check(length, MAX_SERIES_LENGTH, "the series has", "rows")?;
+            limits::check(length, MAX_ROWS, "the series has", "rows")?;
             let id = self.new_column(own, DataType::Int64);
             let scan = Scan::new(
                 own.to_owned(),

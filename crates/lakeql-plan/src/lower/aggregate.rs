@@ -30,8 +30,7 @@ impl Lowering<'_> {
         &mut self,
         mut frame: LazyFrame,
         keys: &[(ColumnId, Expr)],
-        calls: &[(ColumnId, AggregateCall)],
-    ) -> LazyFrame {
+        calls: &[(ColumnId, AggregateCall)]) -> pl::PolarsResult<LazyFrame> {
         // Arguments become columns first, so that each is computed once, also as part of another.
         let mut calls = calls.to_vec();
         let mut arguments: Vec<(Expr, Expr)> = Vec::new();
@@ -55,6 +54,11 @@ impl Lowering<'_> {
             *value = self.tree.columns.read(id);
         }
 
+        if self.can_group_by_numbers(keys, &calls) {
+            let ids: Vec<_> = keys.iter().map(|(id, _)| *id).collect();
+            return self.group_by_numbers(frame.with_columns(computed(keys)), &ids, &calls);
+        }
+
         let mut reductions = Reductions::default();
         let results = calls.iter().map(|(id, call)| {
             finish(call, self.tree.columns.data_type(*id), &mut reductions).alias(id.physical())
@@ -74,7 +78,7 @@ impl Lowering<'_> {
                 .group_by(key_columns)
                 .agg(reductions)
         };
-        grouped.select(outputs)
+        Ok(grouped.select(outputs))
     }
 }
 

@@ -7,7 +7,7 @@ use lakeql_table::Comparison;
 use polars::prelude::{self as pl, ChunkAgg, DataType, IntoSeries, PolarsResult, Scalar, Series};
 
 use crate::rewrite::Estimator;
-use crate::scalar::{Function, logic};
+use crate::scalar::{Function, logic, test_each};
 use crate::tree::Expr;
 
 /// Up to this many keys are listed one by one, which lets a table skip the most files.
@@ -49,11 +49,17 @@ impl Bits {
         }
     }
 
-    fn contains(&self, key: i64) -> bool {
-        let position = self.position(key);
-        self.words
-            .get((position / 64) as usize)
-            .is_some_and(|word| word >> (position % 64) & 1 == 1)
+    fn contains_each<T: pl::PolarsNumericType<Native: Into<i64>>>(&self, keys: &pl::ChunkedArray<T>) -> Series {
+        // Unless hashed, the last word is empty, and stands for everything past the end.
+        let (words, least, last) = (&self.words[..], self.least, self.words.len() as u64 - 1);
+        let has = |position: u64, word: u64| words[word as usize] >> (position % 64) & 1 == 1;
+        if self.hashed {
+            return test_each(keys, |key| has(self.position(key.into()), self.position(key.into()) / 64));
+        }
+        test_each(keys, |key| {
+            let position = key.into().wrapping_sub(least) as u64;
+            has(position, (position / 64).min(last))
+        })
     }
 }
 
@@ -92,7 +98,7 @@ impl KeyFilter {
         let words = if hashed {
             (keys.len() / 4).next_power_of_two().max(16)
         } else {
-            (greatest.abs_diff(least) / 64) as usize + 1
+            (greatest.abs_diff(least) / 64) as usize + 2
         };
         let mut bits = Bits {
             words: vec![0; words],
@@ -163,18 +169,10 @@ impl KeyFilter {
             vec![value.clone(), Expr::literal(share)],
             move |args| {
                 let values = args[0].to_physical_repr();
-                let found: pl::BooleanChunked = match values.dtype() {
-                    DataType::Int32 => {
-                        pl::arity::unary_elementwise_values(values.i32()?, |value| {
-                            bits.contains(value.into())
-                        })
-                    }
-                    _ => pl::arity::unary_elementwise_values(
-                        values.cast(&DataType::Int64)?.i64()?,
-                        |value| bits.contains(value),
-                    ),
-                };
-                Ok(found.into_series())
+                Ok(match values.dtype() {
+ DataType::Int32 => bits.contains_each(values.i32()?),
+ _ => bits.contains_each(values.cast(&DataType::Int64)?.i64()?),
+})
             },
         );
         let ends = [

@@ -1,12 +1,13 @@
 //! The third stage: the tree becomes a Polars lazy frame.
 //!
 //! What must be whole before anything else can go on is collected here, a part at a time: the
-//! smaller sides of joins, shared subtrees, the input of windows, and the steps of a recursion.
+//! smaller sides of joins, groups, shared subtrees, the input of windows, and the steps of a recursion.
 //! What is learnt from each part narrows the scans of the next. The rest stays lazy and streams.
 
 mod aggregate;
 mod join;
 mod key_filter;
+mod numbered;
 mod recursion;
 mod scan;
 mod staging;
@@ -33,6 +34,7 @@ pub(crate) fn has_stages(root: &Node) -> bool {
         Operator::Window(calls) => calls
             .iter()
             .any(|(_, call)| call.function != WindowFunction::Random),
+        Operator::Aggregate { keys, .. } => !keys.is_empty(),
         operator => matches!(
             operator,
             Operator::Join(_) | Operator::Shared(..) | Operator::Recursive { .. }
@@ -48,7 +50,7 @@ pub(crate) fn lower(
     options: &PlanOptions,
     reports: &Reports,
 ) -> PolarsResult<LazyFrame> {
-    let estimator = Estimator::new(tree, root, options.optimize && has_stages(root));
+    let estimator = Estimator::new(tree, root, options.optimize);
     let mut lowering = Lowering {
         tree: tree.clone(),
         options,
@@ -186,7 +188,7 @@ impl Lowering<'_> {
             Operator::Join(join) => self.staged_join(input(), input(), join, needed)?,
             Operator::Aggregate { keys, calls } => {
                 let frame = self.frame(input(), &below)?;
-                self.aggregate(frame, &keys, &calls)
+                self.aggregate(frame, &keys, &calls)?
             }
             Operator::Window(calls) => self.window(input(), &calls, &below)?,
             Operator::Unnest(lists) => unnest(self.frame(input(), &below)?, lists),
@@ -200,11 +202,16 @@ impl Lowering<'_> {
                 }
             }
             Operator::Limit { offset, count } => {
-                let count = count
-                    .and_then(|count| count.try_into().ok())
-                    .unwrap_or(pl::IdxSize::MAX);
-                self.frame(input(), &below)?
-                    .slice(offset.min(pl::IdxSize::MAX.into()) as i64, count)
+                let frame = self.frame(input(), &below)?;
+match count.and_then(|count| count.try_into().ok()) {
+    Some(count) => frame.slice(offset as i64, count),
+    // A slice has a length, and would cut a longer result short; a row number fails instead.
+    None => {
+        let number = self.tree.columns.add("", DataType::IDX_DTYPE);
+        let within = column(number).gt_eq(pl::lit(offset as pl::IdxSize));
+        frame.with_row_index(number.physical(), None).filter(within)
+    }
+}
             }
             Operator::Union { columns, sources } => {
                 let branches = sources

@@ -22,7 +22,7 @@ use polars::prelude::{self as pl, DataType, PolarsResult, Scalar, Series};
 pub(crate) use cast::{cast, try_cast, widens};
 pub(crate) use compile::{Evaluator, comparable, comparable_series, compile, kernel_expr};
 pub(crate) use lists::{Lists, ordering_keys};
-pub(crate) use rows::logical;
+pub(crate) use rows::{bitmap_of, logical, test_each};
 
 use crate::limits::with_stack;
 use crate::tree::{Body, ColumnId, Expr, Kind, Op, Routine};
