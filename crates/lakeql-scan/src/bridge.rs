@@ -28,6 +28,7 @@ use crate::fetch::{Part, fetch};
 use crate::{DataFile, Footer};
 
 const SCHEME: &str = "lakeql";
+const LARGEST_MAPPED: u64 = 256 << 20;
 const NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 static LEASES: LazyLock<RwLock<HashMap<u64, Weak<Lease>>>> = LazyLock::new(RwLock::default);
@@ -41,10 +42,10 @@ pub struct PolarsSources {
 }
 
 impl PolarsSources {
-    /// Local files keep their paths. If any file is remote, all go through `stores`.
+    /// Local files keep their paths. If any file is remote or very large, all go through `stores`.
     pub fn new(stores: &Stores, files: &[Arc<DataFile>]) -> PolarsResult<Self> {
         let objects: Vec<_> = files.iter().map(|file| Object::new(file)).collect();
-        if objects.iter().all(Object::is_plain_local) {
+        if files.iter().all(|file| is_mapped(file)) {
             let path = |object: &Object| PlRefPath::new(object.location.to_string());
             return Ok(Self {
                 paths: objects.iter().map(path).collect(),
@@ -89,6 +90,16 @@ impl PolarsSources {
     }
 }
 
+/// Whether Polars can be left to map the file into memory. Every page that it reads stays resident
+/// until the file is closed, so a very large one is read in ranges instead.
+pub(crate) fn is_mapped(file: &DataFile) -> bool {
+    let is_repaired = file
+        .footer
+        .get()
+        .is_some_and(|it| it.layout.repair.is_some());
+    file.location.is_local() && file.size <= LARGEST_MAPPED && !is_repaired
+}
+
 /// The objects of one scan.
 struct Lease {
     id: u64,
@@ -124,10 +135,6 @@ impl Object {
             ending,
             footer,
         }
-    }
-
-    fn is_plain_local(&self) -> bool {
-        self.location.is_local() && self.ending.is_empty()
     }
 
     async fn read(&self, stores: &Stores, range: Range<u64>) -> Result<Bytes, SourceError> {

@@ -32,6 +32,8 @@ pub struct Footer {
     pub(crate) layout: Arc<Layout>,
     pub(crate) file_size: u64,
     pub(crate) etag: Option<String>,
+    /// The stated total is not that of the row groups. Polars would go by the total.
+    pub(crate) is_miscounted: bool,
     rows: u64,
     thrift_len: usize,
     /// The last bytes of a remote file, to spare a second request for them.
@@ -172,16 +174,18 @@ impl ParquetReader {
             let layout = self.layouts().of(&metadata, self.options().int96_unit)?;
             Ok((metadata, layout))
         })?;
+        let rows = metadata
+            .row_groups
+            .iter()
+            .map(|it| it.num_rows() as u64)
+            .sum();
         let is_wanted = are_read_later && !file.location.is_local() && file.footer.get().is_none();
         let footer = Arc::new(Footer {
             layout,
             file_size: fetched.size,
             etag: fetched.etag.clone(),
-            rows: metadata
-                .row_groups
-                .iter()
-                .map(|it| it.num_rows() as u64)
-                .sum(),
+            is_miscounted: metadata.num_rows as u64 != rows,
+            rows,
             thrift_len,
             tail: if is_wanted {
                 retain(&fetched.bytes)

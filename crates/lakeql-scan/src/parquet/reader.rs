@@ -15,6 +15,7 @@ use super::layout::Layouts;
 use super::native;
 use super::projection::{Origins, Projection};
 use super::small_files::SMALL_FILE;
+use crate::bridge::is_mapped;
 use crate::deletes::DeletedRows;
 use crate::{ColumnCache, DataFile, FieldMapping, ScanError, Selection};
 
@@ -205,12 +206,11 @@ impl ParquetReader {
         let mut batches = Vec::with_capacity(files.len());
         for (file, deleted) in files.into_iter().zip(deleted) {
             let (route, rows) = match file.footer.get() {
-                Some(footer) if is_streamed(&file) => {
+                Some(footer) if is_streamed(&file) && !footer.is_miscounted => {
                     let route = Route::Native {
                         origins: projection.origins(&file, &footer.layout)?,
                         has_deletes: deleted.is_some(),
-                        is_mapped_locally: file.location.is_local()
-                            && footer.layout.repair.is_none(),
+                        is_mapped_locally: is_mapped(&file),
                     };
                     // Only deletes need row numbers, which Polars counts in 32 bits.
                     (route, if deleted.is_some() { footer.rows() } else { 0 })

@@ -119,6 +119,22 @@ fn many_small_files_stream_in_order_and_a_limit_stops_early() -> Result {
 }
 
 #[test]
+fn row_groups_count_where_the_footers_total_disagrees() -> Result {
+    let folder = tempdir()?;
+    let path = folder.path().join("miscounted.parquet");
+    let files = [write(&path, ids(0..6))?];
+    let mut bytes = std::fs::read(&path)?;
+    // In Thrift, `num_rows` = 6 and then the start of the list of one row group.
+    let total = bytes.windows(4).position(|it| it == [0x16, 12, 0x19, 0x1c]);
+    bytes[total.expect("the total") + 1] = 0;
+    std::fs::write(&path, bytes)?;
+    for options in routes() {
+        assert_eq!(read(&table(&[id_field()], &files, &options))?, ids(0..6));
+    }
+    Ok(())
+}
+
+#[test]
 fn footers_stand_in_for_statistics() -> Result {
     let folder = tempdir()?;
     let files = [
