@@ -316,13 +316,19 @@ impl Binder<'_> {
             .for_each(|(level, grouped)| level.grouped = grouped);
         let (args, modifiers) = bound?;
 
-        // It belongs to the innermost query whose columns it reads.
-        let reads: ColumnSet = args
-            .iter()
-            .chain(&modifiers.filter)
-            .chain(modifiers.order.iter().map(|key| &key.value))
-            .flat_map(Expr::columns)
-            .collect();
+        let level = self.aggregating_level(
+            args.iter()
+                .chain(&modifiers.filter)
+                .chain(modifiers.order.iter().map(|key| &key.value)),
+        );
+        aggregates::build(&call.name, args, modifiers, &mut |primitive, data_type| {
+            self.defer_at(level, Work::Aggregate(primitive), data_type, call.span)
+        })
+    }
+
+    /// An aggregate belongs to the innermost query whose columns it reads.
+    pub(super) fn aggregating_level<'e>(&self, values: impl Iterator<Item = &'e Expr>) -> usize {
+        let reads: ColumnSet = values.flat_map(Expr::columns).collect();
         let owns = |level: &Level| {
             !level.is_lambda
                 && (level.waits_for(&reads, &|_| true)
@@ -332,14 +338,9 @@ impl Binder<'_> {
                         .iter()
                         .any(|column| column.value.reads_any(&reads)))
         };
-        let own = self.level_index();
-        let level = if own == 0 {
-            0
-        } else {
-            self.levels.iter().rposition(owns).unwrap_or(own)
-        };
-        aggregates::build(&call.name, args, modifiers, &mut |primitive, data_type| {
-            self.defer_at(level, Work::Aggregate(primitive), data_type, call.span)
-        })
+        match self.level_index() {
+            0 => 0,
+            own => self.levels.iter().rposition(owns).unwrap_or(own),
+        }
     }
 }

@@ -350,7 +350,12 @@ impl Binder<'_> {
         span: sqlparser::tokenizer::Span,
     ) -> Result<Expr> {
         limits::check(keys.len(), 63, "GROUPING has", "arguments")?;
-        Ok(self.defer(Work::Grouping(keys), DataType::Int64, span))
+        Ok(self.defer_at(
+            self.aggregating_level(keys.iter()),
+            Work::Grouping(keys),
+            DataType::Int64,
+            span,
+        ))
     }
 }
 

@@ -82,8 +82,16 @@ impl Binder<'_> {
             None => self.row_count(count, "LIMIT")?,
         };
         let offset = self.row_count(offset, "OFFSET")?.unwrap_or(0);
-crate::limits::check(offset as usize, crate::limits::MAX_ROWS, "OFFSET skips", "rows")?;
-Ok(Tail { order, count, offset,
+        crate::limits::check(
+            offset as usize,
+            crate::limits::MAX_ROWS,
+            "OFFSET skips",
+            "rows",
+        )?;
+        Ok(Tail {
+            order,
+            count,
+            offset,
             with_ties: fetch.is_some_and(|fetch| fetch.with_ties),
         })
     }

@@ -211,7 +211,11 @@ fn regroup_clauses(clauses: &mut Clauses, level: &mut Level, regroup: &Regroup) 
         value.collect_columns(&mut read);
     }
     [clauses.having, clauses.qualify] = conditions;
-    for pending in &mut level.pending {
+    // Later work reads earlier work. Some has no reader left, once constants are folded.
+    for pending in level.pending.iter_mut().rev() {
+        if !pending.makes.iter().any(|id| read.contains(id)) {
+            continue;
+        }
         pending
             .work
             .for_each_expr(|value| *value = regroup.apply(value));

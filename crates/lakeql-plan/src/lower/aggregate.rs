@@ -30,7 +30,8 @@ impl Lowering<'_> {
         &mut self,
         mut frame: LazyFrame,
         keys: &[(ColumnId, Expr)],
-        calls: &[(ColumnId, AggregateCall)]) -> pl::PolarsResult<LazyFrame> {
+        calls: &[(ColumnId, AggregateCall)],
+    ) -> pl::PolarsResult<LazyFrame> {
         // Arguments become columns first, so that each is computed once, also as part of another.
         let mut calls = calls.to_vec();
         let mut arguments: Vec<(Expr, Expr)> = Vec::new();

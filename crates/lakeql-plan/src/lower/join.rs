@@ -83,7 +83,10 @@ fn hash_join(
 
 impl Lowering<'_> {
     /// Joins as the tree says, without loading either side first.
-    pub(super) fn join(&mut self, mut left: Node, mut right: Node,
+    pub(super) fn join(
+        &mut self,
+        mut left: Node,
+        mut right: Node,
         join: &Join,
         needed: &ColumnSet,
     ) -> PolarsResult<LazyFrame> {
@@ -97,29 +100,49 @@ impl Lowering<'_> {
         if !conditions.residual.is_empty() && !matches!(join.kind, JoinKind::Inner) {
             return self.join_by_row_numbers(left, right, join, &below);
         }
-        let (mut left_keys, mut right_keys): (Vec<_>, Vec<_>) = conditions.keys.iter().cloned().unzip();
-        let swapped = build_side == Some(JoinBuildSide::ForceLeft) && matches!(join.kind, JoinKind::Inner);
+        let (mut left_keys, mut right_keys): (Vec<_>, Vec<_>) =
+            conditions.keys.iter().cloned().unzip();
+        let swapped =
+            build_side == Some(JoinBuildSide::ForceLeft) && matches!(join.kind, JoinKind::Inner);
         let builds_right = match join.kind {
             JoinKind::Full => false,
             JoinKind::Inner | JoinKind::Left => is_in_memory(&right),
             _ => true,
         };
         if (swapped || builds_right) && self.can_look_up(&left_keys) {
-            let (probe, build) = if swapped { (&mut right, &mut left) } else { (&mut left, &mut right) };
+            let (probe, build) = if swapped {
+                (&mut right, &mut left)
+            } else {
+                (&mut left, &mut right)
+            };
             if swapped {
                 std::mem::swap(&mut left_keys, &mut right_keys);
             }
             if !matches!(build.operator, Operator::Rows(..)) {
-            let (columns, frame) = (&build.outputs() & &below, self.side(build.take(), join, &below)?);
-            *build = self.load_frame(frame, &columns)?; }
+                let (columns, frame) = (
+                    &build.outputs() & &below,
+                    self.side(build.take(), join, &below)?,
+                );
+                *build = self.load_frame(frame, &columns)?;
+            }
             let above = needed | &conditions.residual.iter().flat_map(Expr::columns).collect();
-            if let Some(lookup) = self.index(build, &right_keys, conditions.nulls_equal, &join.kind, &above)? {
-                let (kept, frame) = (&probe.outputs() & &above, self.side(probe.take(), join, &below)?);
+            if let Some(lookup) = self.index(
+                build,
+                &right_keys,
+                conditions.nulls_equal,
+                &join.kind,
+                &above,
+            )? {
+                let (kept, frame) = (
+                    &probe.outputs() & &above,
+                    self.side(probe.take(), join, &below)?,
+                );
                 let joined = self.look_up(frame, &kept, &left_keys, lookup, &join.kind);
                 return Ok(filter(joined, &conditions.residual, &mut self.tree.columns));
             }
         }
-        let (left, right) = (self.side(left, join, &below)?,
+        let (left, right) = (
+            self.side(left, join, &below)?,
             self.side(right, join, &below)?,
         );
         let joined = self.equal_keys(left, right, &join.kind, &conditions, build_side);

@@ -49,12 +49,17 @@ impl Bits {
         }
     }
 
-    fn contains_each<T: pl::PolarsNumericType<Native: Into<i64>>>(&self, keys: &pl::ChunkedArray<T>) -> Series {
+    fn contains_each<T: pl::PolarsNumericType<Native: Into<i64>>>(
+        &self,
+        keys: &pl::ChunkedArray<T>,
+    ) -> Series {
         // Unless hashed, the last word is empty, and stands for everything past the end.
         let (words, least, last) = (&self.words[..], self.least, self.words.len() as u64 - 1);
         let has = |position: u64, word: u64| words[word as usize] >> (position % 64) & 1 == 1;
         if self.hashed {
-            return test_each(keys, |key| has(self.position(key.into()), self.position(key.into()) / 64));
+            return test_each(keys, |key| {
+                has(self.position(key.into()), self.position(key.into()) / 64)
+            });
         }
         test_each(keys, |key| {
             let position = key.into().wrapping_sub(least) as u64;
@@ -170,9 +175,9 @@ impl KeyFilter {
             move |args| {
                 let values = args[0].to_physical_repr();
                 Ok(match values.dtype() {
- DataType::Int32 => bits.contains_each(values.i32()?),
- _ => bits.contains_each(values.cast(&DataType::Int64)?.i64()?),
-})
+                    DataType::Int32 => bits.contains_each(values.i32()?),
+                    _ => bits.contains_each(values.cast(&DataType::Int64)?.i64()?),
+                })
             },
         );
         let ends = [

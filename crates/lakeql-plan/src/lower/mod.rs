@@ -194,7 +194,14 @@ impl Lowering<'_> {
             Operator::Unnest(lists) => unnest(self.frame(input(), &below)?, lists),
             Operator::Sort(mut keys) => {
                 keys = deciding(&keys);
-                let (frame, (by, options)) = (self.frame(input(), &below)?, sorting(&keys));
+                let input = input();
+                let is_stored = matches!(input.operator, Operator::Scan(_));
+                let (frame, (by, options)) = (self.frame(input, &below)?, sorting(&keys));
+                let frame = if is_stored {
+                    frame
+                } else {
+                    with_plain_empty_batches(frame)
+                };
                 if keys.is_empty() {
                     frame
                 } else {
@@ -203,15 +210,15 @@ impl Lowering<'_> {
             }
             Operator::Limit { offset, count } => {
                 let frame = self.frame(input(), &below)?;
-match count.and_then(|count| count.try_into().ok()) {
-    Some(count) => frame.slice(offset as i64, count),
-    // A slice has a length, and would cut a longer result short; a row number fails instead.
-    None => {
-        let number = self.tree.columns.add("", DataType::IDX_DTYPE);
-        let within = column(number).gt_eq(pl::lit(offset as pl::IdxSize));
-        frame.with_row_index(number.physical(), None).filter(within)
-    }
-}
+                match count.and_then(|count| count.try_into().ok()) {
+                    Some(count) => frame.slice(offset as i64, count),
+                    // A slice has a length, and would cut a longer result short; a row number fails instead.
+                    None => {
+                        let number = self.tree.columns.add("", DataType::IDX_DTYPE);
+                        let within = column(number).gt_eq(pl::lit(offset as pl::IdxSize));
+                        frame.with_row_index(number.physical(), None).filter(within)
+                    }
+                }
             }
             Operator::Union { columns, sources } => {
                 let branches = sources
@@ -346,6 +353,27 @@ fn narrow(
     } else {
         frame.select(columns)
     }
+}
+
+/// Polars' top-k fails on a batch in which a constant column has no rows.
+fn with_plain_empty_batches(frame: LazyFrame) -> LazyFrame {
+    let plain = |batch: DataFrame| match batch.height() {
+        0 => DataFrame::new(
+            0,
+            batch
+                .columns()
+                .iter()
+                .map(|column| column.as_materialized_series().clone().into())
+                .collect(),
+        ),
+        _ => Ok(batch),
+    };
+    frame.map(
+        plain,
+        pl::OptFlags::STREAMING | pl::OptFlags::PROJECTION_PUSHDOWN,
+        None,
+        Some("plain"),
+    )
 }
 
 fn unnest(frame: LazyFrame, mut lists: Vec<(ColumnId, Expr)>) -> LazyFrame {

@@ -155,7 +155,7 @@ pub(crate) fn kernel_expr(args: Vec<pl::Expr>, returns: DataType, kernel: Kernel
             .find(|length| *length != 1)
             .unwrap_or(1);
         if rows == 0 {
-            return Ok(Column::new_empty(name, &data_type));
+            return Ok(Series::new_empty(name, &data_type).into_column());
         }
         let args: Vec<_> = columns
             .iter()

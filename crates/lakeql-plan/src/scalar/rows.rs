@@ -256,14 +256,30 @@ pub(crate) fn logical(physical: Series, data_type: &DataType) -> PolarsResult<Se
 
 /// `test` of each value, packed a word at a time so that the loop has no branches.
 pub(crate) fn bitmap_of<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Bitmap {
-    let word = |values: &[T]| values.iter().enumerate().fold(0_u64, |word, (at, value)| word | u64::from(test(*value)) << at);
+    let word = |values: &[T]| {
+        values.iter().enumerate().fold(0_u64, |word, (at, value)| {
+            word | u64::from(test(*value)) << at
+        })
+    };
     let (whole, rest) = values.as_chunks::<64>();
-    let words: Vec<_> = whole.iter().map(|values| word(values).to_le_bytes()).chain([word(rest).to_le_bytes()]).collect();
+    let words: Vec<_> = whole
+        .iter()
+        .map(|values| word(values).to_le_bytes())
+        .chain([word(rest).to_le_bytes()])
+        .collect();
     Bitmap::from_u8_vec(words.into_flattened(), values.len())
 }
 
 /// `test` of each value, and NULL for each NULL.
-pub(crate) fn test_each<T: PolarsNumericType>(values: &ChunkedArray<T>, test: impl Fn(T::Native) -> bool) -> Series {
-    let chunks = values.downcast_iter().map(|chunk| polars_arrow::array::BooleanArray::from_data_default(bitmap_of(chunk.values(), &test), chunk.validity().cloned()));
+pub(crate) fn test_each<T: PolarsNumericType>(
+    values: &ChunkedArray<T>,
+    test: impl Fn(T::Native) -> bool,
+) -> Series {
+    let chunks = values.downcast_iter().map(|chunk| {
+        polars_arrow::array::BooleanArray::from_data_default(
+            bitmap_of(chunk.values(), &test),
+            chunk.validity().cloned(),
+        )
+    });
     BooleanChunked::from_chunk_iter(PlSmallStr::EMPTY, chunks).into_series()
 }

@@ -8,6 +8,7 @@ mod lake;
 mod lakehouse;
 mod layering;
 mod mutated_sql;
+mod planning;
 mod registration;
 mod results;
 mod sql_files;

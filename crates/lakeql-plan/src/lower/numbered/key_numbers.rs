@@ -13,8 +13,14 @@ const WINDOW: u64 = 1 << 26;
 
 /// Whether keys of these types can be numbered.
 pub(super) fn supports<'a>(mut types: impl ExactSizeIterator<Item = &'a DataType>) -> bool {
-    let fits = |own: DataType| own.is_string() || own.is_bool() || own == DataType::Int64 || (own.is_integer() && crate::scalar::widens(&own, &DataType::Int64));
-    (1..=MOST_COLUMNS).contains(&types.len()) && types.all(|data_type| fits(data_type.to_physical()))
+    let fits = |own: DataType| {
+        own.is_string()
+            || own.is_bool()
+            || own == DataType::Int64
+            || (own.is_integer() && crate::scalar::widens(&own, &DataType::Int64))
+    };
+    (1..=MOST_COLUMNS).contains(&types.len())
+        && types.all(|data_type| fits(data_type.to_physical()))
 }
 
 /// The numbers of one column's values.
@@ -45,7 +51,10 @@ impl Numbers {
         match key {
             Key::Integer(key) => {
                 let offset = key.wrapping_sub(self.base) as usize;
-                let slot = self.pages.get(offset / PAGE).and_then(|page| self.slots.get(*page as usize + offset % PAGE));
+                let slot = self
+                    .pages
+                    .get(offset / PAGE)
+                    .and_then(|page| self.slots.get(*page as usize + offset % PAGE));
                 match slot {
                     Some(&number) if number != MISSING => number,
                     _ if self.scattered.is_empty() => MISSING,
@@ -84,7 +93,8 @@ impl Numbers {
         if self.pages.is_empty() && key as u64 >= WINDOW / 2 {
             self.base = key.wrapping_sub(WINDOW as i64 / 2);
         }
-        let offset = Some(key.wrapping_sub(self.base) as u64).filter(|offset| *offset < WINDOW)? as usize;
+        let offset =
+            Some(key.wrapping_sub(self.base) as u64).filter(|offset| *offset < WINDOW)? as usize;
         if self.pages.len() <= offset / PAGE {
             self.pages.resize(offset / PAGE + 1, MISSING);
         }
@@ -104,7 +114,10 @@ impl Numbers {
 #[inline(always)]
 fn pair(first: u32, second: u32) -> Key<'static> {
     const SMALL: u32 = 32;
-    let (wide, narrow) = (i64::from(first) << 32 | i64::from(second), i64::from(first) * i64::from(SMALL) + i64::from(second));
+    let (wide, narrow) = (
+        i64::from(first) << 32 | i64::from(second),
+        i64::from(first) * i64::from(SMALL) + i64::from(second),
+    );
     Key::Integer(if second < SMALL { narrow } else { !wide })
 }
 
@@ -113,7 +126,10 @@ fn pair(first: u32, second: u32) -> Key<'static> {
 fn text_key(texts: &BinaryViewArray, row: usize) -> Key<'_> {
     let view = texts.views()[row];
     match view.length {
-        length @ ..8 => Key::Integer((((view.as_u128() >> 32) as u64 & ((1 << (8 * length)) - 1)) << 3 | u64::from(length)) as i64),
+        length @ ..8 => Key::Integer(
+            (((view.as_u128() >> 32) as u64 & ((1 << (8 * length)) - 1)) << 3 | u64::from(length))
+                as i64,
+        ),
         _ => Key::Text(texts.value(row)),
     }
 }
@@ -125,15 +141,32 @@ fn each(column: &Column, mut number: impl FnMut(Key<'_>) -> u32) -> PolarsResult
         ($chunk:expr, $keys:expr) => {
             match $chunk.validity().filter(|_| $chunk.null_count() > 0) {
                 None => numbers.extend($keys.map(&mut number)),
-                Some(present) => numbers.extend($keys.zip(present).map(|(key, present)| number(if present { key } else { Key::Null }))),
+                Some(present) => numbers.extend(
+                    $keys
+                        .zip(present)
+                        .map(|(key, present)| number(if present { key } else { Key::Null })),
+                ),
             }
         };
     }
     let values = column.as_materialized_series().to_physical_repr();
     match values.dtype() {
-        DataType::String => values.str()?.as_binary().downcast_iter().for_each(|chunk| extend!(chunk, (0..chunk.len()).map(|row| text_key(chunk, row)))),
-        DataType::Int32 => values.i32()?.downcast_iter().for_each(|chunk| extend!(chunk, chunk.values().iter().map(|key| Key::Integer((*key).into())))),
-        _ => values.cast(&DataType::Int64)?.i64()?.downcast_iter().for_each(|chunk| extend!(chunk, chunk.values().iter().map(|key| Key::Integer(*key)))),
+        DataType::String => values
+            .str()?
+            .as_binary()
+            .downcast_iter()
+            .for_each(|chunk| extend!(chunk, (0..chunk.len()).map(|row| text_key(chunk, row)))),
+        DataType::Int32 => values.i32()?.downcast_iter().for_each(|chunk| {
+            extend!(
+                chunk,
+                chunk.values().iter().map(|key| Key::Integer((*key).into()))
+            )
+        }),
+        _ => values
+            .cast(&DataType::Int64)?
+            .i64()?
+            .downcast_iter()
+            .for_each(|chunk| extend!(chunk, chunk.values().iter().map(|key| Key::Integer(*key)))),
     }
     Ok(numbers)
 }
@@ -154,24 +187,58 @@ impl KeyNumbers {
 
     /// The number of each row's key, with new numbers for new keys.
     pub fn assign(&mut self, keys: &[Column]) -> PolarsResult<Vec<u32>> {
-        let mut numbers = each(&keys[0], #[inline(always)] |key| self.columns[0].assign(key))?;
-        for ((key, column), pairs) in keys[1..].iter().zip(&mut self.columns[1..]).zip(&mut self.pairs) {
-            let next = each(key, #[inline(always)] |key| column.assign(key))?;
-            numbers.iter_mut().zip(next).for_each(|(number, next)| *number = pairs.assign(pair(*number, next)));
+        let mut numbers = each(
+            &keys[0],
+            #[inline(always)]
+            |key| self.columns[0].assign(key),
+        )?;
+        for ((key, column), pairs) in keys[1..]
+            .iter()
+            .zip(&mut self.columns[1..])
+            .zip(&mut self.pairs)
+        {
+            let next = each(
+                key,
+                #[inline(always)]
+                |key| column.assign(key),
+            )?;
+            numbers
+                .iter_mut()
+                .zip(next)
+                .for_each(|(number, next)| *number = pairs.assign(pair(*number, next)));
         }
-        self.count = keys.len().checked_sub(2).map_or(&self.columns[0], |last| &self.pairs[last]).count as usize;
+        self.count = keys
+            .len()
+            .checked_sub(2)
+            .map_or(&self.columns[0], |last| &self.pairs[last])
+            .count as usize;
         if self.count > i32::MAX as usize {
-            return Err(crate::scalar::failure(format!("there are more than {} different keys", i32::MAX)));
+            return Err(crate::scalar::failure(format!(
+                "there are more than {} different keys",
+                i32::MAX
+            )));
         }
         Ok(numbers)
     }
 
     /// The number of each row's key, or [`MISSING`].
     pub fn find(&self, keys: &[Column]) -> PolarsResult<Vec<u32>> {
-        let mut numbers = each(&keys[0], #[inline(always)] |key| self.columns[0].find(key))?;
+        let mut numbers = each(
+            &keys[0],
+            #[inline(always)]
+            |key| self.columns[0].find(key),
+        )?;
         for ((key, column), pairs) in keys[1..].iter().zip(&self.columns[1..]).zip(&self.pairs) {
-            for (number, next) in numbers.iter_mut().zip(each(key, #[inline(always)] |key| column.find(key))?) {
-                *number = if *number == MISSING || next == MISSING { MISSING } else { pairs.find(pair(*number, next)) };
+            for (number, next) in numbers.iter_mut().zip(each(
+                key,
+                #[inline(always)]
+                |key| column.find(key),
+            )?) {
+                *number = if *number == MISSING || next == MISSING {
+                    MISSING
+                } else {
+                    pairs.find(pair(*number, next))
+                };
             }
         }
         Ok(numbers)

@@ -121,7 +121,8 @@ impl Lowering<'_> {
             let grouped = self.aggregate(
                 batch.lazy(),
                 &[(key, self.tree.columns.read(number))],
-                &[(id, call.clone())])?;
+                &[(id, call.clone())],
+            )?;
             let sorted = self.collect(grouped.sort_by_exprs([column(key)], Default::default()))?;
             results.append(sorted.column(&id.physical())?.as_materialized_series())?;
         }

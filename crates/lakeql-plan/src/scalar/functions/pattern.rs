@@ -355,8 +355,16 @@ fn like(call: &Call, mut args: Vec<Expr>) -> Result<Expr> {
             let (prefix, suffix) = (prefix.clone(), suffix.clone());
             let matches = move |text: &str| {
                 // Comparing with an empty string is not free: its dangling address stalls `memcmp`.
-let rest = if prefix.is_empty() { Some(text.as_bytes()) } else { text.as_bytes().strip_prefix(prefix.as_bytes()) };
-let rest = if suffix.is_empty() { rest } else { rest.and_then(|rest| rest.strip_suffix(suffix.as_bytes())) };
+                let rest = if prefix.is_empty() {
+                    Some(text.as_bytes())
+                } else {
+                    text.as_bytes().strip_prefix(prefix.as_bytes())
+                };
+                let rest = if suffix.is_empty() {
+                    rest
+                } else {
+                    rest.and_then(|rest| rest.strip_suffix(suffix.as_bytes()))
+                };
                 rest.and_then(|rest| {
                     finders.iter().try_fold(rest, |rest, run| {
                         Some(&rest[run.find(rest)? + run.needle().len()..])
