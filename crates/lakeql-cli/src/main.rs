@@ -29,7 +29,6 @@ use crate::settings::Settings;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    shorten_polars_queues();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
@@ -40,17 +39,24 @@ fn main() -> ExitCode {
     }
 }
 
-/// By default Polars queues eight batches per core between two steps, and a batch can be a whole
-/// row group. When the output is slower than the scan, those queues are most of the memory.
+/// By default Polars queues eight batches per core between two steps, and holds sixteen or more row
+/// groups of a scan. When a later step is slower than the scan, those are most of the memory.
 #[expect(unsafe_code, reason = "the environment is the only way to set this")]
-fn shorten_polars_queues() {
-    for name in [
-        "POLARS_DEFAULT_DISTRIBUTOR_BUFFER_SIZE",
-        "POLARS_DEFAULT_LINEARIZER_BUFFER_SIZE",
-    ] {
+fn shorten_polars_queues(args: &Args) {
+    let mut sizes = vec![
+        ("POLARS_DEFAULT_DISTRIBUTOR_BUFFER_SIZE", 1),
+        ("POLARS_DEFAULT_LINEARIZER_BUFFER_SIZE", 1),
+    ];
+    // A remote store needs many row groups in flight to hide its latency.
+    let has_url = std::env::args_os().any(|it| it.to_string_lossy().contains("://"));
+    if !args.roots.is_empty() && !has_url {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        sizes.push(("POLARS_ROW_GROUP_PREFETCH_SIZE", 2 * cores));
+    }
+    for (name, size) in sizes {
         if std::env::var_os(name).is_none() {
-            // SAFETY: this runs first in `main`, so there is no other thread.
-            unsafe { std::env::set_var(name, "1") };
+            // SAFETY: only the arguments have been read so far, so there is no other thread.
+            unsafe { std::env::set_var(name, size.to_string()) };
         }
     }
 }
@@ -61,6 +67,7 @@ fn run() -> Result<(), Failure> {
     if let Some(shell) = args.completions {
         return args::print_completions(shell);
     }
+    shorten_polars_queues(&args);
     logging::start(args.verbose);
     let settings = Settings::new(&args)?;
     let mut scripts = Script::from_arguments(&matches)?;

@@ -203,6 +203,8 @@ impl ParquetReader {
                 arrays.extend(part);
             }
             let values = decoding(&files[file].location, || series_of(field, arrays))?;
+            // Polars copies any batch that spans two chunks, and its batches ignore their bounds.
+            let values = values.rechunk();
             if let Some(held) = &mut held[file] {
                 held.columns[output] = Some(CachedColumn::new(values));
             }
