@@ -28,7 +28,7 @@ use crate::fetch::{Part, fetch};
 use crate::{DataFile, Footer};
 
 const SCHEME: &str = "lakeql";
-const LARGEST_MAPPED: u64 = 256 << 20;
+const LARGEST_MAPPED: u64 = 32 << 20;
 const NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 static LEASES: LazyLock<RwLock<HashMap<u64, Weak<Lease>>>> = LazyLock::new(RwLock::default);
@@ -42,7 +42,7 @@ pub struct PolarsSources {
 }
 
 impl PolarsSources {
-    /// Local files keep their paths. If any file is remote or very large, all go through `stores`.
+    /// Local files keep their paths. If any file is remote or large, all go through `stores`.
     pub fn new(stores: &Stores, files: &[Arc<DataFile>]) -> PolarsResult<Self> {
         let objects: Vec<_> = files.iter().map(|file| Object::new(file)).collect();
         if files.iter().all(|file| is_mapped(file)) {
@@ -91,7 +91,7 @@ impl PolarsSources {
 }
 
 /// Whether Polars can be left to map the file into memory. Every page that it reads stays resident
-/// until the file is closed, so a very large one is read in ranges instead.
+/// until the file is closed, so a large one is read in ranges instead.
 pub(crate) fn is_mapped(file: &DataFile) -> bool {
     let is_repaired = file
         .footer

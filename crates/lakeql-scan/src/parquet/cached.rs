@@ -25,6 +25,8 @@ use crate::{Bounds, DataFile, Footer, ParquetReader, PruningIndex, ScanError, Va
 const BLOCK_ROWS: usize = 1 << 16;
 /// About how much the bytes of a file grow when they are decoded.
 const EXPANSION: u64 = 4;
+/// The parts of row groups that are fetched and decoded together, if a column has fewer.
+const PIECES_PER_TURN: usize = 32;
 /// Below this many files, handing them to other threads costs more than it saves.
 const FILES_PER_TASK: usize = 64;
 
@@ -147,7 +149,15 @@ impl ParquetReader {
         let Some(_text) = cache.reserve(text_bytes.fold(0, u64::saturating_add)) else {
             return Ok(false);
         };
-        self.load_large(files, &pieces, held)?;
+        // A column is decoded in pieces and then joined, so only a few are worked on at a time.
+        let per_turn = PIECES_PER_TURN.div_ceil(
+            metadata
+                .first()
+                .map_or(1, |it| it.1.row_groups.len().max(1)),
+        );
+        for columns in pieces.chunks(per_turn) {
+            self.load_large(files, columns, held)?;
+        }
 
         let small_files: Vec<_> = small.iter().map(|&at| files[at].clone()).collect();
         let loaded = self.read_whole(&small_files, |nth, bytes, footer, metadata| {
