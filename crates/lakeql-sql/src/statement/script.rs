@@ -23,6 +23,10 @@ pub fn split_statements(script: &str) -> Vec<Range<usize>> {
     let mut start = 0;
     loop {
         let end = script.floor_char_boundary(start + MAX_SQL_BYTES + 1);
+        if end < script.len() && !script[start..end].contains(';') {
+            statements.push(start..script.len());
+            return statements;
+        }
         let (lexemes, error) = lex_leniently(&script[start..end]);
         let lexed = start + lexemes.last().map_or(0, |last| last.bytes.end);
         let mut next_window = start;
