@@ -1,0 +1,1 @@
+SELECT l_orderkey, l_comment FROM lineitem LIMIT 10
