@@ -10,7 +10,7 @@ use wait4::Wait4;
 
 use super::setup::{Environment, script};
 use super::trial::Trial;
-use super::workloads::Workload;
+use super::workloads::{Queries, Workload};
 use crate::Result;
 
 #[derive(Clone, Copy)]
@@ -58,6 +58,9 @@ impl Contestant {
             true => peer("DuckDB 2.0", "duckdb", Environment::Current),
             false => peer("DuckDB 1.5", "duckdb", Environment::Extensions),
         });
+        if matches!(workload.queries, Queries::Own(_)) {
+            return all;
+        }
         all.push(peer("Polars", "polars", Environment::Current));
         all.extend(is_plain.then_some(peer("DataFusion", "datafusion", Environment::Current)));
         all

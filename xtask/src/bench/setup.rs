@@ -77,14 +77,17 @@ impl Setup {
 
     /// Each query's name and text.
     pub fn queries(&self, queries: Queries) -> Result<Vec<(String, String)>> {
-        let suite = match queries {
+        let folder = match queries {
             Queries::One(sql) => return Ok(vec![("query".to_owned(), sql.to_owned())]),
-            Queries::Suite(suite) => suite,
+            Queries::Own(folder) => script(folder),
+            Queries::Suite(suite) => {
+                let folder = self.dir.join("queries");
+                once(&folder, "", || self.generate("queries", &folder))?;
+                folder.join(suite)
+            }
         };
-        let folder = self.dir.join("queries");
-        once(&folder, "", || self.generate("queries", &folder))?;
         let mut queries = Vec::new();
-        for file in fs::read_dir(folder.join(suite))? {
+        for file in fs::read_dir(folder)? {
             let path = file?.path();
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
             let sql = fs::read_to_string(&path)?;

@@ -13,6 +13,8 @@ pub struct Workload {
 pub enum Queries {
     One(&'static str),
     Suite(&'static str),
+    /// A folder of queries beside the benchmark's scripts, in DuckDB's dialect.
+    Own(&'static str),
 }
 
 const FIND: &str = "SELECT count(*), sum(amount) FROM table1234 WHERE id % 2 = 0";
@@ -96,6 +98,13 @@ pub fn all() -> Vec<Workload> {
         "parquet",
         false,
         Queries::Suite("tpcds"),
+    ));
+    all.push(workload(
+        "features",
+        "tpch",
+        "parquet",
+        false,
+        Queries::Own("features"),
     ));
     all.extend(on_every_store(true));
     all

@@ -55,6 +55,36 @@ impl Lowering<'_> {
             *value = self.tree.columns.read(id);
         }
 
+        if let Some((_, first)) = calls.first()
+            && self.options.optimize
+            && calls.iter().all(|(_, call)| {
+                call.distinct && !call.function.is_positional() && call.args == first.args
+            })
+        {
+            // Grouping by the argument too drops its repeats.
+            let value = self.tree.columns.add_for(&first.args[0]);
+            let finer: Vec<_> = keys
+                .iter()
+                .map(|(id, key)| (self.tree.columns.add_like(*id), key.clone()))
+                .chain([(value, first.args[0].clone())])
+                .collect();
+            let coarse: Vec<_> = keys
+                .iter()
+                .zip(&finer)
+                .map(|((id, _), (fine, _))| (*id, self.tree.columns.read(*fine)))
+                .collect();
+            let plain: Vec<_> = calls
+                .iter()
+                .map(|(id, call)| {
+                    (
+                        *id,
+                        AggregateCall::new(call.function, vec![self.tree.columns.read(value)]),
+                    )
+                })
+                .collect();
+            let distinct = self.aggregate(frame, &finer, &[])?;
+            return self.aggregate(distinct, &coarse, &plain);
+        }
         if self.can_group_by_numbers(keys, &calls) {
             let ids: Vec<_> = keys.iter().map(|(id, _)| *id).collect();
             return self.group_by_numbers(frame.with_columns(computed(keys)), &ids, &calls);

@@ -90,7 +90,8 @@ impl Lowering<'_> {
         join: &Join,
         needed: &ColumnSet,
     ) -> PolarsResult<LazyFrame> {
-        let conditions = Conditions::new(&join.on, &left.outputs());
+        let left_columns = left.outputs();
+        let conditions = Conditions::new(&join.on, &left_columns);
         let below = needed | &join.on.iter().flat_map(Expr::columns).collect();
         let build_side = match (is_in_memory(&left), is_in_memory(&right)) {
             (true, false) => Some(JoinBuildSide::ForceLeft),
@@ -145,6 +146,9 @@ impl Lowering<'_> {
             self.side(left, join, &below)?,
             self.side(right, join, &below)?,
         );
+        if conditions.keys.is_empty() && matches!(join.kind, JoinKind::Inner) {
+            return Ok(self.compare_all(left, right, conditions.residual, &left_columns));
+        }
         let joined = self.equal_keys(left, right, &join.kind, &conditions, build_side);
         Ok(filter(joined, &conditions.residual, &mut self.tree.columns))
     }
@@ -168,6 +172,36 @@ impl Lowering<'_> {
         }
     }
 
+    /// An inner join without keys. Polars sorts instead of pairing every two rows if it is given
+    /// inequalities between plain columns.
+    fn compare_all(
+        &mut self,
+        mut left: LazyFrame,
+        mut right: LazyFrame,
+        mut conditions: Vec<Expr>,
+        left_columns: &ColumnSet,
+    ) -> LazyFrame {
+        for condition in conditions
+            .iter_mut()
+            .filter(|condition| !logic::needs_guards(condition))
+        {
+            if let Some(split) = sides(condition, left_columns) {
+                let [own, other] =
+                    [(split.own, &mut left), (split.other, &mut right)].map(|(value, frame)| {
+                        let id = self.tree.columns.add_for(&value);
+                        *frame = std::mem::take(frame).with_columns(computed(&[(id, value)]));
+                        self.tree.columns.read(id)
+                    });
+                *condition = crate::scalar::apply(split.op, vec![own, other], DataType::Boolean);
+            }
+        }
+        filter(
+            left.cross_join(right, None),
+            &conditions,
+            &mut self.tree.columns,
+        )
+    }
+
     fn equal_keys(
         &mut self,
         mut left: LazyFrame,
@@ -177,10 +211,10 @@ impl Lowering<'_> {
         build_side: Option<JoinBuildSide>,
     ) -> LazyFrame {
         let always = [(Expr::literal(true), Expr::literal(true))];
-        let keys = match (&conditions.keys[..], kind) {
-            ([], JoinKind::Inner) => return left.cross_join(right, None),
-            ([], _) => &always,
-            (keys, _) => keys,
+        let keys = if conditions.keys.is_empty() {
+            &always[..]
+        } else {
+            &conditions.keys
         };
         let (mut pairs, mut used) = (Vec::new(), ColumnSet::new());
         for (own, other) in keys {

@@ -28,13 +28,18 @@ use crate::tree::{
     ColumnId, ColumnSet, Expr, Node, Operator, SharedId, SortKey, Tree, WindowFunction,
 };
 
+/// Polars compares the conditions of a filter in pairs, so it is shown no more than this many.
+const MOST_CONDITIONS: usize = 64;
+
 /// Whether lowering `root` collects anything, and so must wait until the query is run.
 pub(crate) fn has_stages(root: &Node) -> bool {
     root.descendants().any(|node| match &node.operator {
         Operator::Window(calls) => calls
             .iter()
             .any(|(_, call)| call.function != WindowFunction::Random),
-        Operator::Aggregate { keys, .. } => !keys.is_empty(),
+        Operator::Aggregate { keys, calls } => {
+            !keys.is_empty() || calls.iter().any(|(_, call)| call.distinct)
+        }
         operator => matches!(
             operator,
             Operator::Join(_) | Operator::Shared(..) | Operator::Recursive { .. }
@@ -111,8 +116,11 @@ fn filter(
     {
         return frame.clear();
     }
-    let (fallible, safe): (Vec<_>, Vec<_>) =
+    let (mut fallible, mut safe): (Vec<_>, Vec<_>) =
         conditions.iter().cloned().partition(Expr::is_fallible);
+    if safe.len() > MOST_CONDITIONS {
+        fallible.insert(0, scalar::logic::and(safe.split_off(MOST_CONDITIONS)));
+    }
     if !safe.is_empty() {
         frame = frame.filter(compile(&scalar::logic::and(safe)));
     }

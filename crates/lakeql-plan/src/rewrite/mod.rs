@@ -37,7 +37,12 @@ pub(crate) fn rewrite(
         .find(|id| !done.contains(id))
     {
         done.push(id);
-        let node = tree.shared[id].take();
+        let wanted = if optimize {
+            sharing::wanted_rows(tree, &root, id)
+        } else {
+            Vec::new()
+        };
+        let node = tree.shared[id].take().filter(wanted);
         tree.shared[id] = improve(tree, node, optimize)?;
     }
     root = prune::prune(tree, root, needed);

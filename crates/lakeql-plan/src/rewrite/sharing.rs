@@ -1,7 +1,10 @@
-//! Puts a shared subtree back in place where computing it once gains nothing.
+//! Shared subtrees: which to put back in place, and which of their rows no reader wants.
+
+use std::collections::{BTreeMap, HashMap};
 
 use crate::limits::with_stack;
-use crate::tree::{Node, Operator, Tree};
+use crate::scalar::{logic, substitute};
+use crate::tree::{ColumnId, Expr, Node, Operator, SharedId, Tree};
 
 /// A cheap subtree is repeated only up to this many operators, which bounds the growth.
 const MOST_REPEATED: usize = 16;
@@ -60,4 +63,40 @@ fn replace(tree: &mut Tree, node: Node, chosen: &[bool]) -> Node {
         }
         _ => node.map_inputs(|input| with_stack(|| replace(tree, input, chosen))),
     }
+}
+
+/// Conditions that hold for every row of a shared subtree that any of its readers keeps.
+pub(super) fn wanted_rows(tree: &Tree, root: &Node, id: SharedId) -> Vec<Expr> {
+    let readers = tree
+        .shared_below(root)
+        .into_iter()
+        .map(|other| &tree.shared[other])
+        .chain([root]);
+    let (mut count, mut choices) = (0, BTreeMap::<ColumnId, Vec<Expr>>::new());
+    for node in readers.flat_map(Node::descendants) {
+        count += usize::from(matches!(node.operator, Operator::Shared(read, _) if read == id));
+        if let Operator::Filter(conditions) = &node.operator
+            && let Operator::Shared(read, columns) = &node.inputs[0].operator
+            && *read == id
+        {
+            for (here, source) in columns {
+                let renamed = HashMap::from([(*here, tree.columns.read(*source))]);
+                let own = conditions.iter().filter(|condition| {
+                    !condition.is_fallible() && condition.columns() == [*here].into()
+                });
+                let own: Vec<_> = own
+                    .map(|condition| substitute(condition, &renamed))
+                    .collect();
+                choices
+                    .entry(*source)
+                    .or_default()
+                    .extend((!own.is_empty()).then(|| logic::and(own)));
+            }
+        }
+    }
+    choices
+        .into_values()
+        .filter(|choices| choices.len() == count)
+        .map(logic::or)
+        .collect()
 }

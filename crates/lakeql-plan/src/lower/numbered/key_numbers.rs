@@ -12,7 +12,9 @@ const PAGE: usize = 256;
 const WINDOW: u64 = 1 << 26;
 
 /// Whether keys of these types can be numbered.
-pub(super) fn supports<'a>(mut types: impl ExactSizeIterator<Item = &'a DataType>) -> bool {
+pub(in crate::lower) fn supports<'a>(
+    mut types: impl ExactSizeIterator<Item = &'a DataType>,
+) -> bool {
     let fits = |own: DataType| {
         own.is_string()
             || own.is_bool()
@@ -74,6 +76,7 @@ impl Numbers {
         }
     }
 
+    #[inline(never)]
     fn add(&mut self, key: Key<'_>) -> u32 {
         let number = self.count;
         self.count = self.count.saturating_add(1);
@@ -136,44 +139,54 @@ fn text_key(texts: &BinaryViewArray, row: usize) -> Key<'_> {
 
 /// `number` of each of the column's values.
 fn each(column: &Column, mut number: impl FnMut(Key<'_>) -> u32) -> PolarsResult<Vec<u32>> {
-    let mut numbers = Vec::with_capacity(column.len());
+    let mut numbers = vec![0; column.len()];
+    let mut rest = &mut numbers[..];
+    // Plain loops, since the compiler does not inline `number` through an adapter's reference.
     macro_rules! extend {
-        ($chunk:expr, $keys:expr) => {
+        ($chunk:expr, $keys:expr) => {{
+            let own;
+            (own, rest) = rest.split_at_mut($chunk.len());
             match $chunk.validity().filter(|_| $chunk.null_count() > 0) {
-                None => numbers.extend($keys.map(&mut number)),
-                Some(present) => numbers.extend(
-                    $keys
-                        .zip(present)
-                        .map(|(key, present)| number(if present { key } else { Key::Null })),
-                ),
+                None => {
+                    for (slot, key) in own.iter_mut().zip($keys) {
+                        *slot = number(key);
+                    }
+                }
+                Some(present) => {
+                    for ((slot, key), present) in own.iter_mut().zip($keys).zip(present) {
+                        *slot = number(if present { key } else { Key::Null });
+                    }
+                }
             }
-        };
+        }};
     }
     let values = column.as_materialized_series().to_physical_repr();
     match values.dtype() {
-        DataType::String => values
-            .str()?
-            .as_binary()
-            .downcast_iter()
-            .for_each(|chunk| extend!(chunk, (0..chunk.len()).map(|row| text_key(chunk, row)))),
-        DataType::Int32 => values.i32()?.downcast_iter().for_each(|chunk| {
-            extend!(
-                chunk,
-                chunk.values().iter().map(|key| Key::Integer((*key).into()))
-            )
-        }),
-        _ => values
-            .cast(&DataType::Int64)?
-            .i64()?
-            .downcast_iter()
-            .for_each(|chunk| extend!(chunk, chunk.values().iter().map(|key| Key::Integer(*key)))),
+        DataType::String => {
+            for chunk in values.str()?.as_binary().downcast_iter() {
+                extend!(chunk, (0..chunk.len()).map(|row| text_key(chunk, row)));
+            }
+        }
+        DataType::Int32 => {
+            for chunk in values.i32()?.downcast_iter() {
+                extend!(
+                    chunk,
+                    chunk.values().iter().map(|key| Key::Integer((*key).into()))
+                );
+            }
+        }
+        _ => {
+            for chunk in values.cast(&DataType::Int64)?.i64()?.downcast_iter() {
+                extend!(chunk, chunk.values().iter().map(|key| Key::Integer(*key)));
+            }
+        }
     }
     Ok(numbers)
 }
 
 /// The numbers of keys that have one or more columns. A NULL is a value like any other.
 #[derive(Default)]
-pub(super) struct KeyNumbers {
+pub(in crate::lower) struct KeyNumbers {
     columns: [Numbers; MOST_COLUMNS],
     /// For each further column: the number so far, paired with that column's.
     pairs: [Numbers; MOST_COLUMNS - 1],

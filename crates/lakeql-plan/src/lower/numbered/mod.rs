@@ -4,6 +4,6 @@
 //! Polars' hash tables do, so the plainest groupings and joins run here, a batch at a time.
 
 mod grouping;
-mod key_numbers;
+pub(super) mod key_numbers;
 mod lookup;
 mod totals;

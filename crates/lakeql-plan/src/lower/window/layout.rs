@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use polars::prelude::{
-    self as pl, ChunkCompareEq, DataFrame, IdxCa, IdxSize, IntoColumn, PolarsResult, Series,
+    self as pl, ChunkCompareEq, Column, DataFrame, IdxCa, IdxSize, IntoColumn, PolarsResult, Series,
 };
+use polars_core::chunked_array::ops::row_encode::_get_rows_encoded_arr;
+use rayon::slice::ParallelSliceMut;
 
-use crate::lower::{deciding, sorting};
+use crate::lower::deciding;
+use crate::lower::numbered::key_numbers::{self, KeyNumbers};
 use crate::scalar::{Evaluator, failure};
 use crate::tree::{Expr, Frame, FrameBound, FrameUnits, SortKey};
 
@@ -34,7 +37,7 @@ pub(super) struct Place {
 impl Layout {
     pub fn new(rows: &DataFrame, partition: &[Expr], order: &[SortKey]) -> PolarsResult<Self> {
         let partition: Vec<_> = partition.iter().cloned().map(SortKey::ascending).collect();
-        let (partition_keys, keys) = (
+        let (mut partition_keys, mut keys) = (
             deciding(&partition).len(),
             deciding(&[&partition, order].concat()),
         );
@@ -50,15 +53,19 @@ impl Layout {
                 .into_column(),
             );
         }
-        let options = sorting(&keys).1.with_maintain_order(true);
-        let order = match &columns[..] {
-            [] => None,
-            _ => Some(
-                polars_core::chunked_array::ops::sort::arg_sort(&columns, options)?
-                    .rechunk()
-                    .into_owned(),
-            ),
-        };
+        // Partitions need only be kept apart, and numbers sort faster than their keys.
+        if key_numbers::supports(columns[..partition_keys].iter().map(Column::dtype)) {
+            let numbers = KeyNumbers::default().assign(&columns[..partition_keys])?;
+            columns.splice(
+                ..partition_keys,
+                [pl::UInt32Chunked::from_vec("".into(), numbers).into_column()],
+            );
+            keys.drain(1..partition_keys);
+            partition_keys = 1;
+        }
+        let order = (!columns.is_empty())
+            .then(|| sorted_rows(&columns, &keys))
+            .transpose()?;
         let mut layout = Self {
             rows: order,
             peer_starts: Vec::new(),
@@ -225,4 +232,41 @@ impl Layout {
             }
         }
     }
+}
+
+/// The rows in the order of `keys`, whose values are `columns`; ties stay in their order.
+fn sorted_rows(columns: &[Column], keys: &[SortKey]) -> PolarsResult<IdxCa> {
+    const PREFIX: usize = 20;
+    let (descending, nulls_last): (Vec<_>, Vec<_>) = keys
+        .iter()
+        .map(|key| (key.descending, !key.nulls_first))
+        .unzip();
+    let encoded = _get_rows_encoded_arr(columns, &descending, &nulls_last, false)?;
+    // Most keys fit the prefix whole, so comparing them follows no pointer.
+    let entry = |(key, row): (&[u8], IdxSize)| {
+        let mut prefix = [0; PREFIX];
+        prefix
+            .iter_mut()
+            .zip(key)
+            .for_each(|(slot, byte)| *slot = *byte);
+        let word = |at: usize| u64::from_be_bytes(prefix.as_chunks().0[at]);
+        (
+            word(0),
+            word(1),
+            u32::from_be_bytes(prefix.as_chunks().0[4]),
+            row,
+        )
+    };
+    let mut entries: Vec<_> = encoded.values_iter().zip(0..).map(entry).collect();
+    entries.par_sort_unstable();
+    if encoded.values_iter().any(|key| key.len() > PREFIX) {
+        let ties = entries.par_chunk_by_mut(|a, b| (a.0, a.1, a.2) == (b.0, b.1, b.2));
+        rayon::iter::ParallelIterator::for_each(ties, |ties| {
+            ties.par_sort_by_key(|entry| encoded.value(entry.3 as usize))
+        });
+    }
+    Ok(IdxCa::from_vec(
+        "".into(),
+        entries.into_iter().map(|entry| entry.3).collect(),
+    ))
 }

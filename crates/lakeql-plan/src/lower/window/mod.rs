@@ -11,7 +11,10 @@ use polars::prelude::{
 
 use self::layout::{Layout, Span};
 use super::{Lowering, column};
-use crate::tree::{AggregateCall, ColumnId, ColumnSet, Expr, Node, WindowCall, WindowFunction};
+use crate::tree::{
+    AggregateCall, ColumnId, ColumnSet, Expr, Frame, JoinKind, Node, Operator, WindowCall,
+    WindowFunction,
+};
 
 /// How many rows the frames of one batch may hold together, where each is aggregated on its own.
 const BATCH_ROWS: usize = 1 << 20;
@@ -26,6 +29,15 @@ impl Lowering<'_> {
         let (random, mut calls): (Vec<_>, Vec<_>) = calls
             .iter()
             .partition(|(_, call)| call.function == WindowFunction::Random);
+        let whole: Vec<_> = calls
+            .extract_if(.., |(_, call)| {
+                self.options.optimize && is_group_total(call)
+            })
+            .collect();
+        if !whole.is_empty() {
+            let others: Vec<_> = calls.into_iter().chain(random).cloned().collect();
+            return self.join_group_totals(input.then(Operator::Window(others)), whole, needed);
+        }
         let frame = if calls.is_empty() {
             self.frame(input, needed)?
         } else {
@@ -52,6 +64,46 @@ impl Lowering<'_> {
         Ok(random
             .into_iter()
             .fold(frame, |frame, (id, _)| with_random(frame, *id)))
+    }
+
+    /// Aggregates over whole partitions need no order: each row looks up its group's result.
+    fn join_group_totals(
+        &mut self,
+        input: Node,
+        mut calls: Vec<&(ColumnId, WindowCall)>,
+        needed: &ColumnSet,
+    ) -> PolarsResult<LazyFrame> {
+        let rows = self.load(input, needed)?;
+        let mut node = rows.clone();
+        while let Some((_, first)) = calls.first() {
+            let partition = first.partition.clone();
+            let totals = calls
+                .extract_if(.., |(_, call)| call.partition == partition)
+                .filter_map(|(id, call)| match &call.function {
+                    WindowFunction::Aggregate(total) => Some((*id, total.clone())),
+                    _ => None,
+                });
+            let keys: Vec<_> = partition
+                .iter()
+                .filter(|key| !key.is_null())
+                .map(|key| (self.tree.columns.add_for(key), key.clone()))
+                .collect();
+            let on: Vec<_> = keys
+                .iter()
+                .map(|(id, key)| {
+                    crate::scalar::logic::same_alike(key.clone(), self.tree.columns.read(*id))
+                })
+                .collect();
+            let groups = self.load(
+                rows.clone().then(Operator::Aggregate {
+                    keys,
+                    calls: totals.collect(),
+                }),
+                &(needed | &on.iter().flat_map(Expr::columns).collect()),
+            )?;
+            node = node.join(groups, JoinKind::Left, on);
+        }
+        self.frame(node, needed)
     }
 
     /// The value of `call` for each row, in the layout's order.
@@ -135,6 +187,11 @@ impl Lowering<'_> {
             Ok(values)
         }
     }
+}
+
+fn is_group_total(call: &WindowCall) -> bool {
+    call.frame == Frame::WHOLE
+        && matches!(&call.function, WindowFunction::Aggregate(total) if !total.function.is_positional())
 }
 
 fn with_random(frame: LazyFrame, id: ColumnId) -> LazyFrame {

@@ -1,5 +1,6 @@
 //! The scalar functions, by name.
 
+mod by_day;
 mod call;
 mod choice;
 mod delegated;
@@ -68,7 +69,7 @@ pub(crate) fn call(name: &str, args: Vec<Expr>) -> Result<Expr> {
     let (name, (_, counts, build)) = BY_NAME
         .get(name)
         .ok_or_else(|| PlanError::unknown("function", name))?;
-    build(&Call::new(name, args, counts)?)
+    Ok(by_day::tabulated(build(&Call::new(name, args, counts)?)?))
 }
 
 pub(crate) fn exists(name: &str) -> bool {
