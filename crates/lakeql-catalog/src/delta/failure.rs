@@ -38,6 +38,15 @@ impl LogEngine {
                 Some(refusal) => return refusal,
                 None => None,
             },
+            KernelError::Generic(reason) => {
+                // The kernel spells a gap as two whole structs.
+                let gap = self
+                    .0
+                    .last_missing_commit()
+                    .filter(|_| reason.contains("contiguous"));
+                let gap = gap.map(|version| format!("its log lacks the commit {version:020}.json"));
+                return LakehouseError::metadata(place, gap.as_ref().unwrap_or(reason));
+            }
             _ => None,
         };
         match own {

@@ -120,6 +120,15 @@ impl Log {
         self.listed.lock().get(name).cloned()
     }
 
+    /// The newest version that is missing between two listed commits.
+    pub fn last_missing_commit(&self) -> Option<u64> {
+        let listed = self.listed.lock();
+        let mut versions: Vec<_> = listed.keys().filter_map(|it| commit_version(it)).collect();
+        versions.sort_unstable();
+        let gap = versions.windows(2).rfind(|pair| pair[1] - pair[0] > 1)?;
+        Some(gap[1] - 1)
+    }
+
     /// The content of each file. Those not fetched before are fetched together.
     pub fn read(&self, files: &[Location]) -> Result<Vec<Bytes>, LakehouseError> {
         let is_new = |file: &&Location| !self.fetched.lock().contains_key(file);

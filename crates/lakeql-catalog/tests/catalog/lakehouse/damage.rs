@@ -124,7 +124,13 @@ fn a_gap_in_the_log_is_an_error() -> Result {
     let mut table = delta_like(folder.path(), &ids([]), &[])?;
     (0..3).try_for_each(|id| table.append(&ids([id])).map(drop))?;
     fs::remove_file(table.commit_file(1))?;
-    assert_fails(open(folder.path()), &["Delta table at", "contiguous"]);
+    assert_fails(
+        open(folder.path()),
+        &[
+            "Delta table at",
+            "lacks the commit 00000000000000000001.json",
+        ],
+    );
     Ok(())
 }
 
