@@ -52,6 +52,13 @@ pub(super) struct Replacement {
 impl Replacement {
     /// The file to write. A device or a pipe cannot be replaced, so it is written directly.
     pub(super) fn open(path: &Path) -> io::Result<(File, Option<Self>)> {
+        // The shell may have pointed such a descriptor at a file that it wants added to.
+        if ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+            .iter()
+            .any(|open| path.starts_with(open))
+        {
+            return Ok((File::options().append(true).open(path)?, None));
+        }
         let old = fs::metadata(path).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Ok((File::options().write(true).open(path)?, None));

@@ -380,6 +380,23 @@ impl Recipe<'_> {
     /// The first argument, on the row where the second is least or greatest.
     fn at_extreme(&mut self, greatest: bool) -> Result<Expr> {
         let (value, key) = (self.value(), self.call.args[1].clone());
+        let is_plain = |value: &Expr| {
+            (value.data_type().to_physical().is_integer() || value.data_type().is_string())
+                && !value.is_null()
+        };
+        if is_plain(&key)
+            && (is_plain(&value) || value.data_type().is_float())
+            && self.modifiers.order.is_empty()
+            && !self.call.name.ends_with("_null")
+        {
+            self.modifiers.distinct = false;
+            let (returns, args) = (value.data_type().clone(), vec![value.clone(), key.clone()]);
+            return Ok(self.without_nulls(value).without_nulls(key).primitive(
+                Aggregate::AtExtreme { greatest },
+                args,
+                returns,
+            ));
+        }
         let options = sqlparser::ast::OrderByOptions {
             asc: Some(!greatest),
             nulls_first: None,
@@ -442,8 +459,18 @@ impl Recipe<'_> {
                 .first()
                 .is_some_and(|key| key.descending);
         let value = self.value();
+        let function = Aggregate::Quantile(if descending { 1.0 - fraction } else { fraction });
+        // A float holds 15 digits exactly.
+        if let returns @ DataType::Decimal(..=15, _) = value.data_type().clone()
+            && continuous
+        {
+            let unscaled = scalar::Function::new("unscaled", DataType::Float64)
+                .unary(value, |value| value.to_physical().cast(DataType::Float64));
+            let found = self.primitive(function, vec![unscaled], DataType::Float64);
+            return Ok(scalar::Function::new("rescaled", returns)
+                .rows(vec![found], |row| Ok((row.float(0) as i128).into())));
+        }
         if continuous && (value.data_type().is_primitive_numeric() || value.is_null()) {
-            let function = Aggregate::Quantile(if descending { 1.0 - fraction } else { fraction });
             return Ok(self.primitive(
                 function,
                 vec![cast(value, &DataType::Float64)?],

@@ -187,6 +187,20 @@ fn finish(call: &AggregateCall, returns: &DataType, reductions: &mut Reductions)
             }
             (1, exact_sum(parts, returns.clone()))
         }
+        Aggregate::AtExtreme { greatest } => {
+            let key = scalar::compile(&call.args[1]);
+            (
+                1,
+                reduce(
+                    "",
+                    if greatest {
+                        plain.max_by(key)
+                    } else {
+                        plain.min_by(key)
+                    },
+                ),
+            )
+        }
         Aggregate::Product => (1, reduce("", value.clone().product())),
         Aggregate::Variance { sample } => (
             1 + u32::from(sample),

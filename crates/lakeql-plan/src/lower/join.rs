@@ -181,6 +181,7 @@ impl Lowering<'_> {
         mut conditions: Vec<Expr>,
         left_columns: &ColumnSet,
     ) -> LazyFrame {
+        let mut known: Vec<(Expr, Expr)> = Vec::new();
         for condition in conditions
             .iter_mut()
             .filter(|condition| !logic::needs_guards(condition))
@@ -188,7 +189,12 @@ impl Lowering<'_> {
             if let Some(split) = sides(condition, left_columns) {
                 let [own, other] =
                     [(split.own, &mut left), (split.other, &mut right)].map(|(value, frame)| {
+                        // One column between two bounds gets Polars' fastest way.
+                        if let Some((_, column)) = known.iter().find(|(other, _)| *other == value) {
+                            return column.clone();
+                        }
                         let id = self.tree.columns.add_for(&value);
+                        known.push((value.clone(), self.tree.columns.read(id)));
                         *frame = std::mem::take(frame).with_columns(computed(&[(id, value)]));
                         self.tree.columns.read(id)
                     });

@@ -29,6 +29,10 @@ pub(crate) enum Aggregate {
     Sum,
     Min,
     Max,
+    /// The first argument where the second is least or greatest.
+    AtExtreme {
+        greatest: bool,
+    },
     /// The first value, even a NULL.
     First,
     /// The last value, even a NULL.

@@ -234,9 +234,9 @@ fn grouping_and_joining_agree_with_the_plain_path() {
             .unwrap();
     let engines =
         [true, false].map(|optimize| Engine::with_options(EngineOptions::new().optimize(optimize)));
-    engines
-        .iter()
-        .for_each(|engine| _ = engine.register_table("t", table.clone()).unwrap());
+    for engine in &engines {
+        engine.register_table("t", table.clone()).unwrap();
+    }
     for keys in [
         "dense",
         "sparse",

@@ -57,11 +57,20 @@ pub(super) fn fold(
         }
         Aggregate::First => pick(combine(positions(), frames, usize::min))?,
         Aggregate::Last => pick(combine(positions(), frames, usize::max))?,
-        Aggregate::Min | Aggregate::Max => {
-            let keys = ordering_keys(&values)?;
+        Aggregate::Min | Aggregate::Max | Aggregate::AtExtreme { .. } => {
+            let keys = ordering_keys(
+                &call
+                    .args
+                    .get(1)
+                    .map_or(Ok(values.clone()), |key| layout.evaluate(rows, key))?,
+            )?;
+            let least = matches!(
+                call.function,
+                Aggregate::Min | Aggregate::AtExtreme { greatest: false }
+            );
             let keys = keys.downcast_as_array();
             pick(combine(positions(), frames, |a, b| {
-                if (keys.value(a) < keys.value(b)) == (call.function == Aggregate::Min) {
+                if (keys.value(a) < keys.value(b)) == least {
                     a
                 } else {
                     b
