@@ -16,7 +16,7 @@ use crate::{PlanOptions, Relations, bind, rewrite};
 pub struct Plan {
     /// The result, to be collected on Polars' streaming engine.
     ///
-    /// For a query with joins, windows or reused CTEs, Polars' resolving of this frame runs all
+    /// For a query with joins, groups, windows or reused CTEs, Polars' resolving of this frame runs all
     /// but the last stage. `collect_schema` and `explain` resolve it too, so prefer
     /// [`Plan::schema`] and [`Plan::explain`], which read no rows.
     pub frame: LazyFrame,

@@ -92,3 +92,24 @@ fn a_full_disk_behind_standard_output_is_an_error() {
         assert_has(&String::from_utf8_lossy(&output.stderr), &["No space left"]);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn copying_to_standard_output_adds_to_the_file_behind_it() {
+    let mut log = tempfile::NamedTempFile::new().unwrap();
+    std::io::Write::write_all(&mut log, b"old\n").unwrap();
+    let appended = std::fs::File::options()
+        .append(true)
+        .open(log.path())
+        .unwrap();
+    let sql = "COPY (SELECT 1 AS a) TO '/dev/stdout' (FORMAT csv)";
+    assert!(
+        Folder::new()
+            .command(&["-c", sql])
+            .stdout(appended)
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(std::fs::read_to_string(log.path()).unwrap(), "old\na\n1\n");
+}

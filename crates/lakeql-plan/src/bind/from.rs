@@ -98,7 +98,19 @@ impl Binder<'_> {
                     .at(ast::Spanned::span(other)));
             }
         };
-        Ok((node, scope.aliased(alias.as_ref())?))
+        let function = scope
+            .columns
+            .first()
+            .and_then(|column| column.function.clone());
+        let mut scope = scope.aliased(alias.as_ref())?;
+        if let Some(first) = scope
+            .columns
+            .first_mut()
+            .filter(|_| alias.as_ref().is_some_and(|alias| alias.columns.is_empty()))
+        {
+            first.function = function;
+        }
+        Ok((node, scope))
     }
 
     fn table(&mut self, name: &[Ident], version: Option<&TableVersion>) -> Result<Source> {

@@ -208,6 +208,7 @@ fn using(
                 name: a.name,
                 value,
                 merged: false,
+                function: None,
             },
         );
     }

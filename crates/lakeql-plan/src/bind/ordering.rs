@@ -165,6 +165,19 @@ impl Binder<'_> {
         };
         match expr {
             ast::Expr::Identifier(name) if let Some(value) = named(name) => Ok(value.clone()),
+            // After a set operation, `t.a` can only mean the result's `a`.
+            ast::Expr::CompoundIdentifier(parts)
+                if let [_, name] = &parts[..]
+                    && let Some(value) = named(name).cloned()
+                    && self
+                        .level()
+                        .scope
+                        .columns
+                        .iter()
+                        .all(|column| column.table.is_none()) =>
+            {
+                self.expr(expr).or(Ok(value))
+            }
             _ => self.expr(expr),
         }
     }

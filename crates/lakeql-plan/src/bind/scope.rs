@@ -22,6 +22,8 @@ pub(super) struct Visible {
     pub value: Expr,
     /// `USING` merged it into another column, so that only `table.name` reaches it.
     pub merged: bool,
+    /// A table function's column takes the function's alias, and still answers to its name.
+    pub function: Option<String>,
 }
 
 /// One `SELECT`, join condition or lambda that is being bound.
@@ -44,6 +46,7 @@ impl Scope {
             name,
             value,
             merged: false,
+            function: None,
         };
         Self {
             columns: columns.into_iter().map(visible).collect(),
@@ -59,7 +62,10 @@ impl Scope {
     /// The position of the one column that a name means.
     pub fn position(&self, table: Option<&Ident>, name: &Ident) -> Result<Option<usize>> {
         let fits = |column: &Visible| {
-            same_name(&column.name, &name.value)
+            [&column.name]
+                .into_iter()
+                .chain(&column.function)
+                .any(|own| same_name(own, &name.value))
                 && table.map_or(!column.merged, |table| column.is_in(&table.value))
         };
         let mut found: Vec<_> = self

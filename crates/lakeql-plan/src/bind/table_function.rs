@@ -77,7 +77,7 @@ impl Binder<'_> {
             );
             return Ok((
                 Node::leaf(Operator::Scan(scan)),
-                Scope::of(Some(own), [(column_name, self.read(id))]),
+                function_scope(own, [(column_name, self.read(id))]),
             ));
         } else {
             vec![functions::call(own, call.args)?]
@@ -109,8 +109,8 @@ impl Binder<'_> {
                 )
             })
             .collect();
-        let scope = Scope::of(
-            Some(own),
+        let scope = function_scope(
+            own,
             super::distinct_names(names)
                 .into_iter()
                 .zip(items.iter().map(|(id, _)| self.read(*id))),
@@ -207,4 +207,10 @@ impl Binder<'_> {
             columns,
         })
     }
+}
+
+fn function_scope(function: &str, columns: impl IntoIterator<Item = (String, Expr)>) -> Scope {
+    let mut scope = Scope::of(Some(function), columns);
+    scope.columns[0].function = Some(function.to_owned());
+    scope
 }

@@ -277,6 +277,11 @@ impl Binder<'_> {
                 args: vec![offset],
             }
             .arg(0, Param::Integer)?;
+            if steps.as_integer().is_some_and(|steps| steps < 0) {
+                return Err(PlanError::invalid(
+                    "the offset of a frame must not be negative",
+                ));
+            }
             return Ok(FrameBound::Steps(if before {
                 negate(steps)?
             } else {

@@ -93,8 +93,10 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
-    pub fn utc_nanos(&self) -> i128 {
-        let seconds = i128::from(self.days) * 86_400 - i128::from(self.offset_seconds);
+    /// The instant if `zoned`, and else the clock time as written.
+    pub fn nanos(&self, zoned: bool) -> i128 {
+        let seconds = i128::from(self.days) * 86_400
+            - i128::from(if zoned { self.offset_seconds } else { 0 });
         seconds * i128::from(NANOS_PER_SECOND) + i128::from(self.nanos)
     }
 }

@@ -218,7 +218,8 @@ fn parse(series: &Series, to: &DataType) -> PolarsResult<Series> {
                 .map(|moment| moment.days)
                 .into(),
             _ => {
-                let nanos = calendar::parse_timestamp(text).map(|moment| moment.utc_nanos());
+                let nanos = calendar::parse_timestamp(text)
+                    .map(|moment| moment.nanos(matches!(to, DataType::Datetime(_, Some(_)))));
                 nanos
                     .and_then(|nanos| {
                         i64::try_from(nanos.div_euclid(nanos_per_tick(to).into())).ok()

@@ -19,7 +19,16 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("list_value list_pack array_value", 0..=MANY, |call| {
         make(call.args.clone())
     }),
-    ("array_length", 1..=1, |call| {
+    ("array_length", 1..=2, |call| {
+        if call
+            .args
+            .get(1)
+            .is_some_and(|dimension| dimension.as_integer() != Some(1))
+        {
+            return Err(crate::PlanError::unsupported(
+                "array_length of any dimension but 1",
+            ));
+        }
         Ok(call
             .function(DataType::Int64)
             .unary(call.arg(0, List)?, |list| {

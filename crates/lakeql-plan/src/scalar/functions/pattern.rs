@@ -256,8 +256,10 @@ fn translate(pattern: &str, flags: &str) -> PolarsResult<String> {
     if flags.contains('l') {
         return Ok(out + &regex::escape(pattern));
     }
-    let mut characters = pattern.chars();
+    // Where the open character class has its first member.
+    let (mut characters, mut class) = (pattern.chars(), None);
     while let Some(character) = characters.next() {
+        let rest = characters.as_str();
         match (character == '\\').then(|| characters.next()).flatten() {
             Some('d') => out.push_str("[0-9]"),
             Some('D') => out.push_str("[^0-9]"),
@@ -267,11 +269,49 @@ fn translate(pattern: &str, flags: &str) -> PolarsResult<String> {
             Some('S') => out.push_str(r"[^\t\n\f\r ]"),
             Some('b') => out.push_str(r"(?-u:\b)"),
             Some(plain @ ('<' | '>')) => out.push(plain),
+            Some(braced @ ('p' | 'P' | 'x'))
+                if rest[1..].starts_with('{')
+                    && let Some((name, after)) = rest.split_once('}') =>
+            {
+                out.extend(["\\", &braced.to_string(), &name[1..], "}"]);
+                characters = after.chars();
+            }
             Some(escaped) => out.extend(['\\', escaped]),
-            None => out.push(character),
+            None => match (character, class) {
+                ('[', None) => {
+                    out.push('[');
+                    class = Some(out.len() + usize::from(rest.starts_with('^')));
+                }
+                ('[', Some(_))
+                    if rest.starts_with(':')
+                        && let Some((name, after)) = rest.split_once(":]") =>
+                {
+                    out.extend(["[", name, ":]"]);
+                    characters = after.chars();
+                }
+                (']', Some(first)) if out.len() > first => {
+                    out.push(']');
+                    class = None;
+                }
+                // These are plain text to DuckDB, and operators to the `regex` crate.
+                ('[' | ']' | '&' | '~', Some(_)) => out.extend(['\\', character]),
+                ('-', Some(_)) if out.ends_with('-') => out.push_str(r"\-"),
+                ('{', None) if !starts_count(rest) => out.push_str(r"\{"),
+                _ => out.push(character),
+            },
         }
     }
     Ok(out)
+}
+
+/// Whether the text after a `{` makes it a repetition, such as `{2,5}`.
+fn starts_count(rest: &str) -> bool {
+    let is_count = |count: &str| {
+        count.starts_with(|c: char| c.is_ascii_digit())
+            && count.chars().all(|c| c.is_ascii_digit() || c == ',')
+    };
+    rest.split_once('}')
+        .is_some_and(|(count, _)| is_count(count))
 }
 
 fn glob_regex(pattern: &str) -> String {
