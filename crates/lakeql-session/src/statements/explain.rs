@@ -46,7 +46,7 @@ impl Sql {
             true
         })?;
         let running = started.elapsed().as_secs_f64() - planning;
-        let (scanned, rows) = (self.progress.rows_scanned(), rows.load(Ordering::Relaxed));
+        let rows = rows.load(Ordering::Relaxed);
         let scans = plan.scans().map_err(Error::from_plan)?;
         let total = |part: fn(&ScanReport) -> u64| -> u64 {
             scans.iter().map(|scan| part(&scan.report)).sum()
@@ -55,7 +55,7 @@ impl Sql {
         let (bytes, skipped_bytes) = (total(|it| it.bytes_read), total(|it| it.bytes_skipped));
         Ok([
             format!("time: {planning:.6} s to open and plan, {running:.6} s to run"),
-            format!("rows: {scanned} scanned, {rows} returned"),
+            format!("rows: {rows} returned"),
             format!("files: {files} read, {skipped_files} skipped"),
             format!("bytes: {bytes} in files read, {skipped_bytes} in files skipped"),
         ])

@@ -265,3 +265,13 @@ fn grouping_and_joining_agree_with_the_plain_path() {
         }
     }
 }
+
+#[test]
+fn an_endless_recursion_is_stopped_by_name() {
+    let sql = "WITH RECURSIVE ring(n) AS (SELECT 1 UNION ALL SELECT n FROM ring) FROM ring";
+    let message = Engine::new().query(sql).unwrap_err().to_string();
+    assert!(
+        message.contains("`ring` did not end within 10000 steps"),
+        "{message}"
+    );
+}
